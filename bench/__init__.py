@@ -1,0 +1,1 @@
+"""Cases, the registry, suites, the harness and the store."""

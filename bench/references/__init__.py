@@ -1,0 +1,1 @@
+"""Classical solvers that compute references, each with an error bound."""

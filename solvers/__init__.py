@@ -1,0 +1,1 @@
+"""How to state a problem, and the methods that solve one."""
