@@ -31,7 +31,10 @@ class Budget(Frozen):
     seconds: Annotated[float, Field(gt=0, le=1e7, allow_inf_nan=False)] | None = None
 
     def __str__(self) -> str:
-        limits = [f"{self.steps:,} steps" if self.steps else "", f"{self.seconds:g} s" if self.seconds else ""]
+        limits = [
+            f"{self.steps:,} steps" if self.steps else "",
+            f"{self.seconds:g} s" if self.seconds else "",
+        ]
         return " or ".join(filter(None, limits))
 
 

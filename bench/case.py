@@ -1,0 +1,104 @@
+"""A case: a problem, its reference solution, and the tolerance that counts as solving it."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from pinnarena.bench.reference import Formula, Function, Reference
+from pinnarena.solvers.arrays import Array
+from pinnarena.solvers.errors import InputError, unknown
+from pinnarena.solvers.problem import Grid, Problem, grid_axes
+from pinnarena.solvers.regions import Slice
+from pinnarena.solvers.sampling import uniform
+
+# Evaluation points along each coordinate, by dimension. Beyond three dimensions they are drawn at random.
+GRID_SIDES = {1: 501, 2: 128, 3: 28}
+RANDOM_POINTS = 2**14
+
+
+@dataclass(frozen=True)
+class Case:
+    """Methods get the `problem` alone.
+
+    Args:
+        reference: a SymPy formula (one for each field, in a dictionary, if there are several), a function from
+            points to values, or a `Reference`.
+        tolerance: the relative L2 error at which a run has arrived.
+        why: the reason for that tolerance.
+        grid: the evaluation points, as a count or the values along each coordinate.
+        scored: the fields and unknowns that the error is measured on; by default, all that the reference has.
+    """
+
+    problem: Problem
+    reference: Reference | sp.Expr | Mapping[Any, Any] | Callable[[Array], Array]
+    _: KW_ONLY
+    tolerance: float = 1e-2
+    why: str = "the default: one per cent"
+    title: str = ""
+    grid: Grid | None = None
+    scored: Sequence[sp.Expr] = ()
+
+    def __post_init__(self) -> None:
+        if not 0 < self.tolerance < math.inf:
+            raise InputError(f"a tolerance must be a positive number, not {self.tolerance}")
+        for name in self.outputs:
+            if name not in self.solution.outputs:
+                raise unknown("output of the reference", name, self.solution.outputs)
+
+    @cached_property
+    def solution(self) -> Reference:
+        if isinstance(self.reference, Reference):
+            return self.reference
+        if isinstance(self.reference, sp.Expr | Mapping | int | float):
+            return Formula(self.problem, self.reference)
+        if callable(self.reference):
+            return Function(self.reference, tuple(field.name for field in self.problem.fields))
+        raise InputError(f"a reference is a formula, a function or a data file, not {self.reference!r}")
+
+    @property
+    def outputs(self) -> list[str]:
+        """The names of what is scored."""
+        names = [item.name for item in self.scored] or list(self.solution.outputs)
+        for name in names:
+            if name not in self.problem.outputs:
+                raise unknown("field", name, self.problem.outputs)
+        return names
+
+    @cached_property
+    def axes(self) -> list[Array] | None:
+        """The evaluation grid, if the evaluation points lie on one."""
+        coordinates = self.problem.coordinates
+        if self.grid is None and len(coordinates) not in GRID_SIDES:
+            return None
+        return grid_axes(
+            self.problem.domain, self.grid or dict.fromkeys(coordinates, GRID_SIDES[len(coordinates)])
+        )
+
+    @cached_property
+    def points(self) -> Array:
+        """Where errors are measured."""
+        if self.solution.points is not None:
+            return self.solution.points
+        interior = Slice(self.problem.domain)
+        if self.axes is None:
+            return interior.sample(RANDOM_POINTS, uniform, np.random.default_rng(0))
+        return interior.on_grid(self.axes)
+
+    def truth(self, points: Array) -> Array:
+        """The reference's scored outputs at `points`."""
+        return self.solution(points)[:, [self.solution.outputs.index(name) for name in self.outputs]]
+
+    def select(self, prediction: Array) -> Array:
+        """The scored columns of a method's prediction."""
+        return prediction[:, [self.problem.outputs.index(name) for name in self.outputs]]
+
+
+def errors(prediction: Array, truth: Array) -> tuple[float, float]:
+    """The relative L2 error and the mean squared error, over all points and scored outputs."""
+    square = float(np.mean(np.square(prediction - truth)))
+    return math.sqrt(square / float(np.mean(np.square(truth)))), square

@@ -1,0 +1,83 @@
+"""The probability of ruin in the classical risk model (Xu and Fan 2022)."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sympy import Eq, Expr, Function, Integral, Symbol, exp, symbols
+
+from pinnarena.bench.case import Case
+from pinnarena.bench.references.ruin import Law, Ruin
+from pinnarena.bench.settings import Count, Positive
+from pinnarena.solvers.domains import Box
+from pinnarena.solvers.errors import InputError
+from pinnarena.solvers.problem import Problem
+
+x, s, arrival_rate, premium_rate = symbols("x s lambda c")
+psi = Function("psi")(x)
+
+TOLERANCE, WHY = 0.01, "one per cent, about the two significant digits in which a ruin probability is quoted"
+
+
+def ruin_problem(
+    tail: Expr,
+    density: Expr,
+    mean: Expr,
+    law: Mapping[Symbol, float],
+    arrivals: float,
+    premium: float,
+    xmax: float,
+    points: int | ArrayLike,
+) -> Problem:
+    """`tail` = 1 − F and `density` = F′ are in x; they and the `mean` claim may use the symbols of `law`."""
+    if premium <= (expected := arrivals * float(mean.subs(law))):
+        raise InputError(
+            f"the premium {premium:g} must exceed the expected claims {expected:g}, or ruin is certain"
+        )
+    convolution = Integral(psi.subs(x, x - s) * density.subs(x, s), (s, 0, x))
+    return Problem(
+        psi,
+        Box({x: (0, xmax)}),
+        Eq(psi.diff(x), arrival_rate / premium_rate * (psi - convolution - tail)),
+        {"initial": Eq(psi.subs(x, 0), arrival_rate * mean / premium_rate)},
+        coefficients={arrival_rate: arrivals, premium_rate: premium, **law},
+        ramp=arrival_rate,
+        grid={x: points},
+    )
+
+
+def ruin_exponential(
+    arrivals: Positive = 4, premium: Positive = 3, rate: Positive = 2, xmax: Positive = 10, points: Count = 21
+) -> Case:
+    """Ruin with exponential claims (Xu and Fan 2022)."""
+    beta = Symbol("beta")
+    tail = exp(-beta * x)
+    problem = ruin_problem(tail, -tail.diff(x), 1 / beta, {beta: rate}, arrivals, premium, xmax, points)
+    load = arrival_rate / premium_rate
+    solution = load / beta * exp((load - beta) * x)
+    return Case(problem, solution, tolerance=TOLERANCE, why=WHY, title="Ruin, exponential claims")
+
+
+def ruin_pareto(
+    arrivals: Positive = 1,
+    premium: Positive = 600,
+    shape: Positive = 3,
+    scale: Positive = 1000,
+    xmax: Positive = 25000,
+    points: Count = 51,
+) -> Case:
+    """Ruin with Pareto claims, F(x) = 1 − (scale / (scale + x))^shape (Xu and Fan 2022)."""
+    if shape <= 1:
+        raise InputError(f"a Pareto law of shape {shape:g} has no mean: the shape must exceed 1")
+    if not 3 <= points <= 100_000:
+        raise InputError(f"points must be from 3 to 100,000, not {points:,}")
+    beta, gamma = symbols("beta gamma")
+    tail = (gamma / (gamma + x)) ** beta
+    # The paper's points: evenly spaced, and one more a fifth of the way along the first gap.
+    grid = np.r_[np.linspace(0, xmax, points), xmax / (points - 1) / 5]
+    law = {beta: shape, gamma: scale}
+    problem = ruin_problem(
+        tail, beta * tail / (gamma + x), gamma / (beta - 1), law, arrivals, premium, xmax, grid
+    )
+    reference = Ruin(arrivals / premium, Law("lomax", (shape, 0, scale)), xmax)
+    return Case(problem, reference, tolerance=TOLERANCE, why=WHY, title="Ruin, Pareto claims")

@@ -1,0 +1,107 @@
+"""From ids and a budget to jobs: the runs of a sweep, checked and keyed before any training."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+from pydantic import ValidationError
+
+from pinnarena.bench import registry
+from pinnarena.bench.case import Case
+from pinnarena.bench.checks import check
+from pinnarena.bench.fingerprint import fingerprint
+from pinnarena.bench.record import Budget
+from pinnarena.bench.registry import Named, Registry, T
+from pinnarena.solvers.errors import InputError, unknown
+from pinnarena.solvers.method import Method
+
+MOST_JOBS = 1_000_000
+
+# Ids, or objects by the names that reports should give them.
+Choice = str | Iterable[str] | Mapping[str, T]
+
+
+@dataclass(frozen=True)
+class Job:
+    """One run to do. It holds the objects themselves, so a worker needs no registry and no plug-in file."""
+
+    case: Named[Case]
+    method: Named[Method]
+    seed: int
+    budget: Budget
+    device: str
+    key: str  # shared by the seeds of one configuration
+
+    def __str__(self) -> str:
+        return f"{self.method.id} on {self.case.id}, seed {self.seed}"
+
+
+def budget_of(steps: int | None, seconds: float | None) -> Budget:
+    if steps is None and seconds is None:
+        raise InputError("a budget needs steps or seconds")
+    try:
+        return Budget(steps=steps, seconds=seconds)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        raise InputError(
+            f"{problem['loc'][0]}{problem['msg'].removeprefix('Input')}, not {problem['input']}"
+        ) from None
+
+
+def resolve(choice: Choice[T], among: Registry[T]) -> list[Named[T]]:
+    if not isinstance(choice, Mapping):
+        if isinstance(choice, among.product) or not all(isinstance(item, str) for item in choice):
+            raise InputError(f'give {among.kind}s as ids, or by name in a dictionary: {{"mine": ...}}')
+        found = map(among.resolve, [choice] if isinstance(choice, str) else choice)
+        return list({named.id: named for named in found}.values())
+    for name, value in choice.items():
+        if not isinstance(value, among.product | str):
+            raise InputError(
+                f"the {among.kind} {name!r} is a {type(value).__name__}, not a {among.product.__name__}"
+            )
+    return [among.resolve(v) if isinstance(v, str) else Named(name, v, {}) for name, v in choice.items()]
+
+
+def plan(
+    cases: Choice[Case],
+    methods: Choice[Method],
+    seeds: int | Iterable[int],
+    budget: Budget,
+    device: str = "cpu",
+) -> list[Job]:
+    """Seed by seed, so that a sweep cut short still has whole comparisons."""
+    named_cases, named_methods = resolve(cases, registry.cases), resolve(methods, registry.methods)
+    numbers = range(seeds) if isinstance(seeds, int) else list(seeds)
+    if not 0 < len(numbers[: MOST_JOBS + 1]) * len(named_cases) * len(named_methods) <= MOST_JOBS:
+        raise InputError(
+            f"a sweep has from 1 to {MOST_JOBS:,} runs: cases × methods × seeds (seeds = {seeds})"
+        )
+    _check_device(device)
+    for case in named_cases:
+        try:
+            check(case.value)
+        except InputError as error:
+            raise InputError(f"case {case.id!r}: {error}") from None
+    setting = fingerprint((budget.steps, budget.seconds, device), "pinnarena.bench.trial")
+    case_keys, method_keys = (
+        [_fingerprint(named) for named in kind] for kind in (named_cases, named_methods)
+    )
+    pairs = [
+        (case, method, fingerprint((case_key, method_key, setting)))
+        for case, case_key in zip(named_cases, case_keys, strict=True)
+        for method, method_key in zip(named_methods, method_keys, strict=True)
+    ]
+    return [Job(case, method, seed, budget, device, key) for seed in numbers for case, method, key in pairs]
+
+
+def _fingerprint(named: Named[Case] | Named[Method]) -> str:
+    """A built-in factory adds nothing to the object that it builds; a user's may set up what the object reads."""
+    built_in = named.factory in (
+        *registry.CASES.values(),
+        *(factory for factory, _ in registry.METHODS.values()),
+    )
+    return fingerprint((named.id, named.value, None if built_in else named.factory))
+
+
+def _check_device(device: str) -> None:
+    if device != "cpu":
+        raise unknown("device", device, ["cpu"])

@@ -1,0 +1,47 @@
+"""A job's record, whatever became of the run."""
+
+from typing import TYPE_CHECKING, Any
+
+from pinnarena.bench.provenance import provenance
+from pinnarena.bench.record import CaseFacts, Record, Status
+
+if TYPE_CHECKING:
+    from pinnarena.bench.jobs import Job
+
+
+def record_of(
+    job: "Job", status: Status, reason: str = "", reference_error: float = 0, **results: Any
+) -> Record:
+    case, method = job.case.value, job.method.value
+    facts = CaseFacts(
+        title=case.title,
+        latex=case.problem.latex(),
+        problem_hash=case.problem.hash,
+        tolerance=case.tolerance,
+        tolerance_reason=case.why,
+        reference_error=reference_error,
+        settings=_plain(job.case.settings),
+    )
+    return Record(
+        key=job.key,
+        case=job.case.id,
+        method=job.method.id,
+        seed=job.seed,
+        budget=job.budget,
+        status=status,
+        reason=reason,
+        oracle=method.oracle,
+        deterministic=method.deterministic,
+        facts=facts,
+        method_settings=_plain(job.method.settings or vars(method)),
+        **{"provenance": provenance(job.device)} | results,
+    )
+
+
+def _plain(settings: dict[str, Any]) -> dict[str, Any]:
+    return {
+        name: value
+        if isinstance(value, int | float | str | None)
+        else getattr(value, "__name__", repr(value))
+        for name, value in settings.items()
+    }

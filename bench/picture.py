@@ -1,0 +1,40 @@
+"""The view of a final model that a record keeps for the report's pictures."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from pinnarena.bench.case import Case
+from pinnarena.bench.record import Picture
+from pinnarena.solvers.arrays import Array
+from pinnarena.solvers.sampling import product
+
+LINE, PLANE = 501, (65, 65)
+OFF_CENTRE = 0.37  # the middle of a domain is often a node of the solution
+
+
+def draw(case: Case, predict: Callable[[Array], Array]) -> Picture:
+    """Along the first two coordinates. A line keeps every digit, so that tables can be read from it."""
+    domain, names = case.problem.domain, [str(x) for x in case.problem.coordinates]
+    sides = (LINE,) if len(names) == 1 else PLANE
+    axes = [np.linspace(*limits, side) for limits, side in zip(domain.limits, sides, strict=False)]
+    fixed = (domain.low + OFF_CENTRE * (domain.high - domain.low))[2:]
+    points = product([*axes, *fixed[:, None]])
+    inside = domain.contains(points)
+    truth, error = np.full((2, len(points), len(case.outputs)), np.nan)
+    if inside.any():
+        truth[inside] = case.truth(points[inside])
+        error[inside] = predict(points[inside]) - truth[inside]
+    if len(names) > 1:
+        truth, error = rounded(truth, 4), rounded(error, 2)
+    return Picture(
+        axes=dict(zip(names, axes, strict=False)),
+        fixed=dict(zip(names[2:], fixed.tolist(), strict=True)),
+        reference=dict(zip(case.outputs, truth.T, strict=True)),
+        error=dict(zip(case.outputs, error.T, strict=True)),
+    )
+
+
+def rounded(values: Array, digits: int) -> Array:
+    """To significant digits, which keeps a record small."""
+    return np.reshape([float(f"{value:.{digits}g}") for value in np.ravel(values)], np.shape(values))

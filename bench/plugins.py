@@ -1,0 +1,42 @@
+"""Loading users' cases, methods and suites, from files and from installed packages."""
+
+import hashlib
+import importlib.util
+import sys
+import traceback
+from collections.abc import Iterable
+from importlib.metadata import entry_points
+from pathlib import Path
+
+from pinnarena.bench.fingerprint import PLUGIN_GROUP
+from pinnarena.solvers.errors import InputError
+
+
+def load_plugins(files: Iterable[str | Path] = ()) -> None:
+    """Imports the installed plug-ins and `files`; each registers what it defines."""
+    for point in entry_points(group=PLUGIN_GROUP):
+        point.load()
+    for file in files:
+        _load_file(Path(file))
+
+
+def _load_file(path: Path) -> None:
+    if not path.is_file() or path.suffix != ".py":
+        raise InputError(f"the plug-in {str(path)!r} is not a Python file")
+    path = path.resolve()
+    # A name of its own: the file may be called `bench.py`, or `random.py`.
+    name = "pinnarena_plugin_" + hashlib.sha256(bytes(path)).hexdigest()[:12]
+    spec = importlib.util.spec_from_file_location(name, path)
+    assert spec is not None
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    if str(path.parent) not in sys.path:
+        sys.path.append(str(path.parent))  # for its helpers; last, so that they shadow nothing
+    try:
+        exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), vars(module))
+    except Exception as error:
+        lines = [
+            frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)
+        ]
+        where = f"{path.name}, line {lines[-1]}" if lines else path.name
+        cause = error if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
+        raise InputError(f"{where}: {cause}") from error

@@ -1,0 +1,52 @@
+"""Suites: named sweeps."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pinnarena.solvers.errors import InputError, unknown
+
+
+@dataclass(frozen=True)
+class Suite:
+    """Every method on every case, for the seeds 0 … `seeds` − 1."""
+
+    cases: Sequence[str]
+    methods: Sequence[str]
+    seeds: int = 5
+    steps: int | None = None
+    seconds: float | None = None
+    summary: str = ""
+
+
+PAPER_METHODS = ("pinn", "penalized", "decayed-lr", "curriculum", "tnn", "pso-tnn")
+PAPER_CASES = (
+    *(f"wave:c2={c2}" for c2 in (1, 40, 80, 200)),
+    *(f"heat:k={k}" for k in (0.1, 1, 10, 20)),
+    "ruin-exponential",
+    "ruin-pareto",
+    "ruin-pareto:xmax=100",
+)
+
+SUITES = {
+    "quick": Suite(
+        ("wave:c2=1", "heat:k=1", "ruin-exponential"),
+        PAPER_METHODS,
+        steps=1500,
+        summary="one case of each kind that a short run can solve",
+    ),
+    "papers": Suite(PAPER_CASES, PAPER_METHODS, steps=10_000, summary="both papers' cases and methods"),
+}
+BUILT_IN = frozenset(SUITES)
+
+
+def suite(name: str, definition: Suite) -> None:
+    """Registers a suite, for `--suite NAME`."""
+    if name in BUILT_IN:
+        raise InputError(f"the suite name {name!r} is taken")
+    SUITES[name] = definition
+
+
+def find_suite(name: str) -> Suite:
+    if name not in SUITES:
+        raise unknown("suite", name, SUITES)
+    return SUITES[name]

@@ -1,0 +1,77 @@
+"""Jets by nested autograd, for a user's own `nn.Module`."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import torch
+
+from pinnarena.solvers.arrays import Array
+from pinnarena.solvers.jets import Jet
+from pinnarena.solvers.models import Model
+from pinnarena.solvers.terms import Derivative
+
+
+class AutogradModel(Model):
+    derivatives = "autograd"
+    tile_rows = 8192
+
+    def __init__(self, module: torch.nn.Module, unknowns: int, precision: str) -> None:
+        self.module = module.to(getattr(torch, precision))
+        self.trained = [parameter for parameter in module.parameters() if parameter.requires_grad]
+        super().__init__([*(tuple(parameter.shape) for parameter in self.trained), (unknowns,)], precision)
+        # The module's parameters and gradients become views of the flat vectors.
+        for parameter, values, gradient in zip(
+            self.trained, self.split(self.parameters), self.split(self.gradient), strict=False
+        ):
+            parameter.data = torch.from_numpy(values).copy_(parameter.detach())
+            parameter.grad = torch.from_numpy(gradient)
+
+    def open(self, jet: Jet, capacity: int) -> "AutogradPass":
+        return AutogradPass(self, jet)
+
+    @contextmanager
+    def evaluating(self) -> Iterator[None]:
+        self.module.eval()
+        yield
+        self.module.train()
+
+    def state(self) -> dict[str, Any]:
+        return super().state() | {"buffers": dict(self.module.named_buffers())}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        super().restore(state)
+        for name, buffer in self.module.named_buffers():
+            buffer.copy_(state["buffers"][name])
+
+
+class AutogradPass:
+    def __init__(self, model: AutogradModel, jet: Jet) -> None:
+        self.model, self.jet = model, jet
+
+    @torch.enable_grad()
+    def forward(self, inputs: Array, coefficients: Array) -> Array:
+        x = torch.tensor(inputs, dtype=self.model.trained[0].dtype, requires_grad=True)
+        known = {(): self.model.module(x).reshape(len(x), -1)}
+
+        def derivative(axes: Derivative) -> torch.Tensor:
+            if axes not in known:
+                gradients = torch.stack([_gradient(field, x) for field in derivative(axes[:-1]).T], dim=-1)
+                known.update({(*axes[:-1], axis): values for axis, values in enumerate(gradients.unbind(1))})
+            return known[axes]
+
+        streams = [
+            torch.stack([float(c) * derivative(axes) for axes, c in stream.items()]).sum(dim=0)
+            for stream in self.jet.streams(coefficients)
+        ]
+        self.outputs = torch.stack(streams, dim=1)
+        return self.outputs.detach().double().numpy()
+
+    def backward(self, adjoints: Array) -> None:
+        self.outputs.backward(torch.from_numpy(adjoints).to(self.outputs.dtype), inputs=self.model.trained)
+
+
+def _gradient(values: torch.Tensor, x: torch.Tensor) -> torch.Tensor:
+    if not values.requires_grad:
+        return torch.zeros_like(x)
+    return torch.autograd.grad(values.sum(), x, create_graph=True, materialize_grads=True)[0]

@@ -1,0 +1,24 @@
+"""Loading generated Numba code. Numba caches on disk only functions that have a source file."""
+
+import hashlib
+import importlib.util
+import sys
+from types import ModuleType
+
+from filelock import FileLock
+
+from pinnarena.solvers.cache import cache_folder
+
+
+def load(source: str) -> ModuleType:
+    name = "pinnarena_kernel_" + hashlib.sha256(source.encode()).hexdigest()[:20]
+    if name not in sys.modules:
+        path = cache_folder("kernels") / f"{name}.py"
+        with FileLock(path.with_suffix(".lock")):
+            if not path.exists() or path.read_text() != source:
+                path.write_text(source)
+            spec = importlib.util.spec_from_file_location(name, path)
+            assert spec is not None and spec.loader is not None
+            module = sys.modules[name] = importlib.util.module_from_spec(spec)
+            spec.loader.exec_module(module)
+    return sys.modules[name]

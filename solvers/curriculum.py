@@ -1,0 +1,62 @@
+"""Curricula: a run passes through easier problems on its way to the target."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from pinnarena.solvers.problem import Problem
+
+if TYPE_CHECKING:
+    from pinnarena.solvers.training import Training
+
+
+@dataclass(frozen=True)
+class Stage:
+    number: int  # 0 trains the conditions alone
+    coefficient: float
+    first_step: int = 0
+    first_progress: float = 0.0
+
+
+@dataclass(frozen=True)
+class Curriculum:
+    """Algorithm 1 of Fan et al. (2024), within a fixed budget.
+
+    First the conditions alone, until their loss is below `pretrain_loss`. Then `stages` values of the ramped
+    coefficient, each until the weighted loss is below `stage_loss`. Each of these has a cap: `stage_steps`, or
+    else an equal part of `share` of the budget. The last stage is the target, and has the rest of the budget.
+    """
+
+    stages: int = 10
+    pretrain_loss: float = 1e-3
+    stage_loss: float = 1e-2
+    share: float = 0.3
+    stage_steps: int | None = None
+
+    def _coefficient(self, problem: Problem, number: int) -> float:
+        assert problem.ramp is not None
+        target = problem.coefficients[problem.ramp.coefficient]
+        start = target / self.stages if problem.ramp.start is None else problem.ramp.start
+        return (
+            target if number == self.stages else start + (target - start) * (number - 1) / (self.stages - 1)
+        )
+
+    def first(self, problem: Problem) -> Stage:
+        has_conditions = not all(term.is_equation for term in problem.terms)
+        return Stage(0 if has_conditions else 1, self._coefficient(problem, 1))
+
+    def next(self, training: "Training", stage: Stage) -> Stage:
+        """The stage for the coming step."""
+        if stage.number == self.stages or training.steps == stage.first_step:
+            return stage
+        if stage.number == 0:
+            solved = sum(training.last_losses.values()) <= self.pretrain_loss
+        else:
+            solved = training.last_loss <= self.stage_loss
+        if self.stage_steps:
+            capped = training.steps - stage.first_step >= self.stage_steps
+        else:
+            capped = training.progress - stage.first_progress >= self.share / self.stages - 1e-12
+        if not (solved or capped):
+            return stage
+        coefficient = self._coefficient(training.problem, stage.number + 1)
+        return Stage(stage.number + 1, coefficient, training.steps, training.progress)

@@ -1,0 +1,22 @@
+"""SymPy expressions as NumPy functions."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import sympy as sp
+
+
+class Total(sp.Function):
+    """The sum over an integral's nodes, which lie along an array's second axis."""
+
+
+def numeric(symbols: Sequence[sp.Symbol], expressions: Sequence[sp.Expr]) -> Callable[..., list[Any]]:
+    """A function from the symbols' values to the expressions'. A constant expression gives a scalar."""
+    # Plain names: a user's `gamma` or `lambda` must not meet the function or keyword of that name.
+    plain = {symbol: sp.Symbol(f"_a{i:04}", real=True) for i, symbol in enumerate(symbols)}
+    expressions = [sp.sympify(expression).xreplace(plain) for expression in expressions]
+    total = {"Total": lambda values: values.sum(axis=1, keepdims=True)}
+    function: Callable[..., list[Any]] = sp.lambdify(
+        list(plain.values()), expressions, [total, "scipy", "numpy"], cse=True, docstring_limit=0
+    )
+    return function

@@ -1,0 +1,64 @@
+"""What the harness asks of a method. Only `start`, `advance` and `predict` have to be written."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any
+
+from pinnarena.solvers.arrays import Array
+from pinnarena.solvers.problem import Problem
+
+
+class Solver(ABC):
+    """One run of a method. `advance` is on the clock; everything else is off it and must change nothing."""
+
+    done = False  # set when further steps would gain nothing
+    precision = ""
+    derivatives = ""  # how they are computed: "taylor", "autograd" or "analytic"
+
+    @abstractmethod
+    def advance(self, progress: float) -> None:
+        """Takes one step. `progress` is the share of the budget spent so far, for schedules to follow."""
+
+    @abstractmethod
+    def predict(self, points: Array) -> Array:
+        """The problem's outputs, a column each, at `points`, which have a column a coordinate."""
+
+    def losses(self) -> dict[str, float]:
+        """The unweighted mean square of each term of the target problem."""
+        return {}
+
+    def monitors(self) -> dict[str, float]:
+        """Anything else to store at each checkpoint."""
+        return {}
+
+    def state(self) -> dict[str, Any] | None:
+        """Tensors and plain values from which `restore` goes on. With None an interrupted run starts again."""
+        return None
+
+    def restore(self, state: dict[str, Any]) -> None:
+        raise NotImplementedError("a solver that has a state must be able to restore it")
+
+
+@dataclass(frozen=True)
+class Setup:
+    seed: int
+    device: str = "cpu"
+
+
+class Method(ABC):
+    """A recipe for solving problems. It never sees a reference."""
+
+    deterministic = False  # it ignores the seed
+    oracle = False  # it was given the answer by other means, to mirror a paper: it is ranked nowhere
+
+    @abstractmethod
+    def start(self, problem: Problem, setup: Setup) -> Solver:
+        """A fresh run. On the clock: sampling and assembly belong here."""
+
+    def unsupported(self, problem: Problem) -> str | None:
+        """Why this method cannot solve `problem`, if it cannot."""
+        return None
+
+    def prepare(self, problem: Problem, device: str) -> None:
+        """Imports and compiles, off the clock. Nothing numerical may carry over into a run."""
+        return

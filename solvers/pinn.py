@@ -1,0 +1,50 @@
+"""The physics-informed neural network, as a composition of parts."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from pinnarena.solvers.curriculum import Curriculum
+from pinnarena.solvers.method import Method, Setup, Solver
+from pinnarena.solvers.networks import MLP
+from pinnarena.solvers.optimisers import Adam, Optimiser
+from pinnarena.solvers.problem import Problem
+from pinnarena.solvers.sampling import Sampler
+from pinnarena.solvers.schedules import Schedule, StepDecay
+from pinnarena.solvers.weighting import Penalty, Weighting
+
+
+@dataclass(frozen=True)
+class Pinn(Method):
+    """Raissi, Perdikaris and Karniadakis (2019). Swap any part and keep the rest.
+
+    Args:
+        network: an `MLP`, or a function from the numbers of inputs and outputs to any `nn.Module`.
+        optimiser: one of ours, or a `torch.optim` class or factory.
+        sampler: fills the unit cube. Without one, training uses the problem's own points.
+        batch: interior points a step, drawn from the training points.
+        scale: whether inputs, outputs and residuals are made dimensionless.
+    """
+
+    network: MLP | Callable[[int, int], Any] = field(default_factory=MLP)
+    optimiser: Optimiser | Callable[..., Any] = field(default_factory=Adam)
+    schedule: Schedule = field(default_factory=StepDecay)
+    weighting: Weighting = field(default_factory=Penalty)
+    curriculum: Curriculum | None = None
+    sampler: Sampler | None = None
+    batch: int | Literal["all"] = 512
+    scale: bool = True
+    precision: Literal["float32", "float64"] = "float32"
+
+    def unsupported(self, problem: Problem) -> str | None:
+        if self.curriculum and problem.ramp is None:
+            return "the problem declares no coefficient to ramp"
+        return None
+
+    def prepare(self, problem: Problem, device: str) -> None:
+        self.start(problem, Setup(0, device)).advance(0)
+
+    def start(self, problem: Problem, setup: Setup) -> Solver:
+        from pinnarena.solvers.training import Training  # loads torch and Numba
+
+        return Training(self, problem, setup)

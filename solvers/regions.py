@@ -1,0 +1,141 @@
+"""The point sets on which equations and conditions are imposed.
+
+A region's points have a row each: the domain's coordinates, then the region's `extras`.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from sympy import Symbol
+
+from pinnarena.solvers.arrays import Array
+from pinnarena.solvers.domains import Ball, Domain, normal
+from pinnarena.solvers.sampling import Sampler, product
+
+MEASURED = Symbol("observed")
+MOST_CANDIDATES = 2**21
+
+
+def _accepted(domain: Domain, candidates: Callable[[int], Array], count: int) -> Array:
+    """Up to `count` candidates in the domain. Drawing afresh keeps the sampler's structure."""
+    drawn = count
+    while True:
+        points = candidates(drawn)
+        kept = points[domain.contains(points[:, : len(domain.coordinates)])]
+        if len(kept) >= 0.9 * min(count, len(points)) or drawn >= MOST_CANDIDATES:
+            return kept[np.linspace(0, len(kept) - 1, min(count, len(kept))).astype(int)]
+        drawn = min(math.ceil(drawn * count / max(len(kept), count / 16)), MOST_CANDIDATES)
+
+
+@dataclass(frozen=True)
+class Slice:
+    """The domain with some coordinates pinned: none for the interior, all for a point."""
+
+    domain: Domain
+    pinned: tuple[tuple[int, float], ...] = ()
+    extras = ()
+
+    def sample(self, count: int, sampler: Sampler, rng: np.random.Generator) -> Array:
+        pinned = dict(self.pinned)
+        free = [axis for axis in range(len(self.domain.coordinates)) if axis not in pinned]
+        corner = np.array([pinned.get(axis, low) for axis, low in enumerate(self.domain.low)])
+        if not free:
+            return corner[None][self.domain.contains(corner[None])]
+
+        def candidates(drawn: int) -> Array:
+            unit = sampler(drawn, len(free), rng)
+            points = np.tile(corner, (len(unit), 1))
+            points[:, free] += unit * (self.domain.high - self.domain.low)[free]
+            return points
+
+        return _accepted(self.domain, candidates, count)
+
+    def on_grid(self, axes: list[Array]) -> Array:
+        pinned = dict(self.pinned)
+        points = product([np.array([pinned[i]]) if i in pinned else axis for i, axis in enumerate(axes)])
+        return points[self.domain.contains(points)]
+
+
+@dataclass(frozen=True)
+class Surface:
+    """The boundary of `shape` in space, with the normal out of `domain`. Its pieces share points equally."""
+
+    domain: Domain
+    shape: Domain
+    time: Symbol | None
+
+    @property
+    def extras(self) -> tuple[Symbol, ...]:
+        return tuple(map(normal, self.domain.coordinates))
+
+    @property
+    def pieces(self) -> list[Ball]:
+        """Spheres. A pair of opposite faces is a sphere in one coordinate."""
+        round_axes = {coordinate for ball in self.shape.balls for coordinate in ball.coordinates}
+        faces = [
+            Ball((coordinate,), ((low + high) / 2,), (high - low) / 2)
+            for coordinate, (low, high) in zip(self.shape.coordinates, self.shape.limits, strict=True)
+            if coordinate not in round_axes and coordinate != self.time
+        ]
+        return [*faces, *self.shape.balls, *self.shape.holes]
+
+    def sample(self, count: int, sampler: Sampler, rng: np.random.Generator) -> Array:
+        pieces = self.pieces
+        parts = [self._sample_sphere(ball, max(2, count // len(pieces)), sampler, rng) for ball in pieces]
+        return np.concatenate([np.empty((0, 2 * len(self.domain.coordinates))), *parts])
+
+    def _sample_sphere(self, ball: Ball, count: int, sampler: Sampler, rng: np.random.Generator) -> Array:
+        domain, axes = self.domain, self.domain.axes(ball)
+        others = [axis for axis in range(len(domain.coordinates)) if axis not in axes]
+        outward = -1 if ball in domain.holes else 1
+
+        def candidates(drawn: int) -> Array:
+            if len(axes) == 1:
+                face = sampler(max(1, drawn // 2), len(others), rng) if others else np.empty((1, 0))
+                unit, direction = np.tile(face, (2, 1)), np.repeat([[-1.0], [1.0]], len(face), axis=0)
+            else:
+                unit = sampler(drawn, len(others) + len(axes) - 1, rng)
+                direction = _on_unit_sphere(unit[:, len(others) :])
+            points, normals = np.zeros((2, len(unit), len(domain.coordinates)))
+            points[:, others] = (
+                domain.low[others] + unit[:, : len(others)] * (domain.high - domain.low)[others]
+            )
+            points[:, axes] = ball.centre + ball.radius * direction
+            normals[:, axes] = outward * direction
+            return np.hstack([points, normals])
+
+        if len(domain.coordinates) == 1:
+            return candidates(2)[domain.contains(candidates(2)[:, :1])]
+        return _accepted(domain, candidates, count)
+
+
+def _on_unit_sphere(unit: Array) -> Array:
+    """The area-preserving map from the n-cube to the sphere in n + 1 dimensions."""
+    angle = 2 * np.pi * unit[:, :1]
+    direction = np.hstack([np.cos(angle), np.sin(angle)])
+    for dimension in range(2, unit.shape[1] + 1):
+        from scipy.special import betaincinv
+
+        # On that sphere a coordinate is distributed as 2 Beta(n/2, n/2) − 1.
+        height = 2 * betaincinv(dimension / 2, dimension / 2, unit[:, dimension - 1 : dimension]) - 1
+        direction = np.hstack([direction * np.sqrt(1 - height**2), height])
+    return direction
+
+
+@dataclass(frozen=True, eq=False)
+class Measurements:
+    """Given points, each with the value measured there."""
+
+    rows: Array
+    extras = (MEASURED,)
+
+    def sample(self, count: int, sampler: Sampler, rng: np.random.Generator) -> Array:
+        return self.rows
+
+    def __repr__(self) -> str:
+        return f"Measurements({self.rows.tolist()})"
+
+
+Region = Slice | Surface | Measurements

@@ -1,0 +1,42 @@
+"""A whole problem compiled into blocks. Every method works from this one form."""
+
+from collections.abc import Callable
+from functools import lru_cache
+
+import numpy as np
+
+from pinnarena.solvers.arrays import Array
+from pinnarena.solvers.blocks import Block
+from pinnarena.solvers.problem import Problem
+from pinnarena.solvers.quadrature import Quadrature
+from pinnarena.solvers.scaling import Scaling
+
+
+class Residuals:
+    def __init__(self, problem: Problem, scale: bool, quadrature: Quadrature) -> None:
+        self.problem = problem
+        self.scaling = Scaling.of(problem) if scale else Scaling.none(problem)
+        self.blocks = [
+            Block(
+                problem, [term for term in problem.terms if term.region == region], self.scaling, quadrature
+            )
+            for region in dict.fromkeys(term.region for term in problem.terms)
+        ]
+
+    def predict(self, model: Callable[[Array], Array], unknowns: Array, points: Array) -> Array:
+        """The problem's outputs at `points`, from a `model` that works in scaled units."""
+        problem, count = self.problem, len(self.problem.fields)
+        outputs = np.empty((len(points), len(problem.outputs)))
+        outputs[:, count:] = unknowns
+        depends = [tuple(x in field.args for x in problem.coordinates) for field in problem.fields]
+        for pattern in dict.fromkeys(depends):
+            columns = [i for i in range(count) if depends[i] == pattern]
+            read_at = points if all(pattern) else np.where(pattern, points, problem.domain.low)
+            outputs[:, columns] = model(self.scaling.inputs(read_at))[:, columns]
+        outputs[:, :count] *= self.scaling.amplitude
+        return outputs
+
+
+@lru_cache(maxsize=16)
+def compile_problem(problem: Problem, scale: bool, quadrature: Quadrature) -> Residuals:
+    return Residuals(problem, scale, quadrature)

@@ -1,0 +1,40 @@
+"""Samplers: each fills the unit cube, and a region maps the cube onto itself."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from pinnarena.solvers.arrays import Array
+
+Sampler = Callable[[int, int, np.random.Generator], Array]
+
+
+def uniform(count: int, dimension: int, rng: np.random.Generator) -> Array:
+    return rng.random((count, dimension))
+
+
+def sobol(count: int, dimension: int, rng: np.random.Generator) -> Array:
+    from scipy.stats import qmc  # takes a second to import
+
+    return np.asarray(qmc.Sobol(dimension, rng=rng).random_base2(math.ceil(math.log2(count)))[:count])
+
+
+def latin_hypercube(count: int, dimension: int, rng: np.random.Generator) -> Array:
+    from scipy.stats import qmc
+
+    return np.asarray(qmc.LatinHypercube(dimension, rng=rng).random(count))
+
+
+def grid(count: int, dimension: int, rng: np.random.Generator) -> Array:
+    """The cell centres of the finest regular grid with at most `count` cells."""
+    side = int(count ** (1 / dimension) + 1e-9)
+    return product([(np.arange(side) + 0.5) / side] * dimension)
+
+
+def product(axes: list[Array]) -> Array:
+    """Every combination of the axes' values, a row each, the last axis fastest."""
+    return np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1).reshape(-1, len(axes))
+
+
+SAMPLERS: dict[str, Sampler] = {"uniform": uniform, "sobol": sobol, "latin": latin_hypercube, "grid": grid}
