@@ -11,6 +11,7 @@ from pinnarena.bench.checks import check
 from pinnarena.bench.fingerprint import fingerprint
 from pinnarena.bench.record import Budget
 from pinnarena.bench.registry import Named, Registry, T
+from pinnarena.bench.suites import find_suite
 from pinnarena.solvers.errors import InputError, unknown
 from pinnarena.solvers.method import Method
 
@@ -91,6 +92,31 @@ def plan(
         for method, method_key in zip(named_methods, method_keys, strict=True)
     ]
     return [Job(case, method, seed, budget, device, key) for seed in numbers for case, method, key in pairs]
+
+
+def plan_suite(
+    name: str,
+    cases: Choice[Case] = (),
+    methods: Choice[Method] = (),
+    seeds: int | None = None,
+    steps: int | None = None,
+    seconds: float | None = None,
+    device: str = "cpu",
+) -> list[Job]:
+    """A suite's jobs, with whatever else is given in place of the suite's own. Either limit replaces its budget."""
+    suite = find_suite(name)
+    budget = (
+        budget_of(suite.steps, suite.seconds)
+        if steps is None and seconds is None
+        else budget_of(steps, seconds)
+    )
+    return plan(
+        cases or suite.cases,
+        methods or suite.methods,
+        suite.seeds if seeds is None else seeds,
+        budget,
+        device,
+    )
 
 
 def _fingerprint(named: Named[Case] | Named[Method]) -> str:

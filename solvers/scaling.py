@@ -1,5 +1,6 @@
 """Units in which a problem's coordinates, fields and residuals are of order one."""
 
+import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -61,16 +62,17 @@ class _Sizes:
         is_time = np.array([coordinate == problem.time for coordinate in problem.coordinates])
         self.units = (problem.domain.high - problem.domain.low) / np.where(is_time, 1, 2)
 
-        # An equation is measured by its highest derivative in time, or else by its largest derivative term.
-        probes = self.residual.probes
-        rank = {
+        # What measures a term: an equation's highest derivative in time, or else its derivatives; all of a condition.
+        orders = {
             symbol: (sum(is_time[list(probe.derivative)]), bool(probe.derivative))
             if term.is_equation
             else (0, 0)
-            for symbol, probe in probes.items()
+            for symbol, probe in self.residual.probes.items()
             if self.residual.expression.has(symbol)
         }
-        self.leaders = [symbol for symbol in rank if rank[symbol] == max(rank.values())]
+        self.symbols = list(orders)
+        self.leads = [order == max(orders.values()) for order in orders.values()]
+        self.evolves = any(in_time for in_time, _ in orders.values())
 
     def _root_mean_squares(self, expressions: Sequence[sp.Expr], amplitude: float) -> list[float]:
         """With each derivative at its natural size, amplitude / unitⁿ. What is not finite counts as zero."""
@@ -83,8 +85,13 @@ class _Sizes:
         return [size if math.isfinite(size) else 0.0 for size in sizes]
 
     def leading(self, amplitude: float) -> float:
-        parts = [self.residual.expression.diff(symbol) * symbol for symbol in self.leaders]
-        return max(self._root_mean_squares(parts, amplitude), default=0) or amplitude
+        """A steady equation on a long domain has undifferentiated terms that dwarf its derivatives. Dividing by
+        either lets the optimiser neglect the conditions or the equation, so it gets their geometric mean.
+        """
+        parts = [self.residual.expression.diff(symbol) * symbol for symbol in self.symbols]
+        sizes = self._root_mean_squares(parts, amplitude)
+        leader = max(itertools.compress(sizes, self.leads), default=0) or amplitude
+        return leader if self.evolves else math.sqrt(leader) * math.sqrt(max([leader, *sizes]))
 
     def data(self) -> float:
         """The size of field that would balance what remains of the term when the fields vanish."""

@@ -1,5 +1,7 @@
 """The heat equation of Fan et al. (2024)."""
 
+import math
+
 from sympy import Eq, Function, exp, pi, sin, symbols
 
 from pinnarena.bench.case import Case
@@ -7,8 +9,11 @@ from pinnarena.bench.settings import Count, Positive
 from pinnarena.solvers.domains import Box
 from pinnarena.solvers.problem import Problem
 
-SLOW_DECAY = 0.01, "one per cent, the usual bar for a smooth, slow solution"
-FAST_DECAY = 0.2, "the bar of the fast waves; the paper's plain PINN ends at 0.068 (k = 10) and 0.42 (k = 20)"
+TOLERANCES = {  # up to each k
+    1: (0.01, "one per cent, the usual bar for a smooth, slow solution"),
+    10: (0.1, "a round error that the paper's plain PINN clearly passes at k = 10, where it ends at 0.068"),
+    math.inf: (0.2, "a round error that all of the paper's variants but the plain PINN pass at k = 20"),
+}
 
 
 def heat(k: Positive = 1, nx: Count = 200, nt: Count = 100) -> Case:
@@ -25,7 +30,7 @@ def heat(k: Positive = 1, nx: Count = 200, nt: Count = 100) -> Case:
         ramp=diffusivity,
         grid={x: nx, t: nt},
     )
-    tolerance, why = SLOW_DECAY if k <= 1 else FAST_DECAY
+    tolerance, why = next(bar for limit, bar in TOLERANCES.items() if k <= limit)
     # At large k nearly all of the norm lies on t = 0, so the error depends on the grid: this is the paper's.
     solution = exp(-(pi**2) * diffusivity * t) * sin(pi * x)
     return Case(problem, solution, tolerance=tolerance, why=why, title="Heat", grid={x: 200, t: 100})

@@ -13,6 +13,14 @@ from pinnarena.solvers.domains import Box
 from pinnarena.solvers.problem import Problem, Ramp
 
 LENGTH, STRAIN, VELOCITY = 2, 0.005, 2.5
+TOLERANCES = {  # up to each c²
+    1: (0.01, "one per cent, the usual bar for a smooth, slow solution"),
+    40: (0.1, "a round error that the paper's plain PINN clearly passes at c² = 40, where it ends at 0.044"),
+    np.inf: (
+        0.2,
+        "a round error that the paper's plain PINN clearly passes at c² = 80, where it ends at 0.14",
+    ),
+}
 
 
 def wave(c2: Positive = 1, nx: Count = 200, nt: Count = 100) -> Case:
@@ -34,16 +42,8 @@ def wave(c2: Positive = 1, nx: Count = 200, nt: Count = 100) -> Case:
         ramp=Ramp(speed2, start=1 if c2 > 1 else None),
         grid={x: nx, t: nt},
     )
-    tolerance, why = (
-        (0.01, "one per cent, the usual bar for a smooth, slow solution") if c2 <= 1 else FAST_WAVES
-    )
+    tolerance, why = next(bar for limit, bar in TOLERANCES.items() if c2 <= limit)
     return Case(problem, DAlembert(c2), tolerance=tolerance, why=why, title="Wave", grid={x: 200, t: 100})
-
-
-FAST_WAVES = (
-    0.2,
-    "the roundest error that the paper's plain PINN reaches at both c² = 40 (0.044) and 80 (0.14)",
-)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,151 @@
+"""The command line. Each command imports what it needs, so that `--help` is instant."""
+
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import App, CycloptsError, Parameter
+
+from pinnarena.solvers.errors import InputError, unknown
+
+SUCCESS, FAILURE, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
+
+app = App(
+    name="pinnarena",
+    help="A reproducible benchmark suite for physics-informed neural networks.",
+    default_parameter=Parameter(negative=()),
+    result_action="return_value",
+)
+
+Plugins = Annotated[
+    Sequence[Path],
+    Parameter(
+        help="A Python file that registers cases, methods or suites; may be repeated.", show_default=False
+    ),
+]
+Ids = Annotated[Sequence[str], Parameter(show_default=False)]
+Jobs = Annotated[int | None, Parameter(help="Runs at a time; by default one for each core.")]
+Device = Annotated[str, Parameter(help="Where to train.")]
+Scheduler = Annotated[str | None, Parameter(help="The address of a Dask scheduler to run on.")]
+Tolerance = Annotated[
+    float | None, Parameter(help="The relative L2 error to time, in place of each case's own.")
+]
+
+
+@app.command(name="list", sort_key=1)
+def list_(*, plugin: Plugins = ()) -> None:
+    """Show the cases, methods and suites, their settings, and which pairs run."""
+    from pinnarena.commands.listing import listing
+
+    print(listing(plugin))
+
+
+@app.command(sort_key=2)
+def run(
+    *,
+    suite: str = "quick",
+    case: Ids = (),
+    method: Ids = (),
+    seeds: int | None = None,
+    steps: int | None = None,
+    seconds: float | None = None,
+    tolerance: Tolerance = None,
+    jobs: Jobs = None,
+    device: Device = "cpu",
+    plugin: Plugins = (),
+    scheduler: Scheduler = None,
+    out: Path = Path("results"),
+) -> int:
+    """Do the runs that the output folder lacks, and write the report.
+
+    Args:
+        suite: Supplies whatever the other options leave out.
+        case: An id such as wave:c2=40; may be repeated.
+        method: An id such as penalized:beta=10; may be repeated.
+        seeds: How many seeds, from 0.
+        steps: Each run's budget in steps.
+        seconds: Each run's budget in seconds.
+        out: The folder for runs and the report.
+    """
+    from pinnarena.commands.run import run
+
+    runs = run(
+        case,
+        method,
+        suite=suite,
+        seeds=seeds,
+        steps=steps,
+        seconds=seconds,
+        tolerance=tolerance,
+        jobs=jobs,
+        device=device,
+        plugins=plugin,
+        scheduler=scheduler,
+        out=out,
+    )
+    _show(out / "report.md")
+    return FAILURE if (runs["status"] == "crashed").any() else SUCCESS
+
+
+@app.command(sort_key=3)
+def report(*folders: Path, tolerance: Tolerance = None, out: Path | None = None) -> None:
+    """Write the report again from stored runs, finished or not.
+
+    Args:
+        folders: Folders of stored runs.
+        out: Where to write; by default the first folder.
+    """
+    from pinnarena.commands.run import report
+
+    report(*folders, tolerance=tolerance, out=out)
+    _show((out or folders[0]) / "report.md")
+
+
+@app.command(sort_key=6)
+def reference(case: str, /, *, points: Path | None = None, plugin: Plugins = ()) -> None:
+    """Print a case's reference solution as CSV.
+
+    Args:
+        case: An id such as heat:k=20.
+        points: A table with a column for each coordinate; by default the case's evaluation points.
+    """
+    from pinnarena.commands.score import reference
+
+    reference(case, points, plugins=plugin).to_csv(sys.stdout, index=False)
+
+
+@app.command(sort_key=7)
+def score(case: str, file: Path, /, *, plugin: Plugins = ()) -> None:
+    """Print the errors of predictions made by any other program.
+
+    Args:
+        case: An id such as burgers.
+        file: CSV or NPZ, with a column for each coordinate and field.
+    """
+    from pinnarena.commands.score import score
+
+    score(case, file, plugins=plugin).to_csv(sys.stdout, index=False)
+
+
+def _show(page: Path) -> None:
+    """The page's first section, which holds its answer, and where to find the rest."""
+    print(page.read_text(encoding="utf-8").partition("\n## ")[0])
+    print(f"The whole report: {page}")
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    try:
+        if arguments and not arguments[0].startswith("-") and arguments[0] not in app:
+            raise unknown("command", arguments[0], (name for name in app if not name.startswith("-")))
+        return app(arguments, exit_on_error=False, print_error=False) or SUCCESS
+    except BrokenPipeError:  # the reader, such as `head`, has all that it wants
+        sys.stdout = sys.stderr
+        return SUCCESS
+    except (InputError, CycloptsError, OSError) as error:
+        print("pinnarena:", " ".join(str(error).split()), file=sys.stderr)
+        return BAD_INPUT
+    except KeyboardInterrupt:
+        print("pinnarena: interrupted; the same command goes on from here", file=sys.stderr)
+        return INTERRUPTED
