@@ -4,12 +4,13 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
+from os import PathLike
 from typing import Any
 
 import numpy as np
 import sympy as sp
 
-from pinnarena.bench.reference import Formula, Function, Reference
+from pinnarena.bench.reference import EXACT, Data, Formula, Function, Reference
 from pinnarena.solvers.arrays import Array
 from pinnarena.solvers.errors import InputError, unknown
 from pinnarena.solvers.problem import Grid, Problem, grid_axes
@@ -26,26 +27,34 @@ class Case:
     """Methods get the `problem` alone.
 
     Args:
-        reference: a SymPy formula (one for each field, in a dictionary, if there are several), a function from
-            points to values, or a `Reference`.
+        reference: a SymPy formula (one for each field, in a dictionary, if there are several), a function
+            from points to values, a CSV or NPZ file, or a `Reference`.
         tolerance: the relative L2 error at which a run has arrived.
         why: the reason for that tolerance.
         grid: the evaluation points, as a count or the values along each coordinate.
         scored: the fields and unknowns that the error is measured on; by default, all that the reference has.
+        bound: the relative L2 error of a function or a data file, if it is an approximation.
     """
 
     problem: Problem
-    reference: Reference | sp.Expr | Mapping[Any, Any] | Callable[[Array], Array]
+    reference: Reference | sp.Expr | Mapping[Any, Any] | Callable[[Array], Array] | str | PathLike[str]
     _: KW_ONLY
     tolerance: float = 1e-2
     why: str = "the default: one per cent"
     title: str = ""
     grid: Grid | None = None
     scored: Sequence[sp.Expr] = ()
+    bound: float = EXACT
 
     def __post_init__(self) -> None:
         if not 0 < self.tolerance < math.inf:
             raise InputError(f"a tolerance must be a positive number, not {self.tolerance}")
+        if not 0 <= self.bound < 1:
+            raise InputError(f"a bound is a relative error from 0 to below 1, not {self.bound}")
+        if isinstance(self.reference, str | PathLike):  # its content is keyed, and travels to the workers
+            object.__setattr__(self, "reference", Data.read(self.problem, self.reference, self.bound))
+        if self.grid is not None and self.solution.points is not None:
+            raise InputError("a data file is scored on its own points, so the case takes no grid")
         for name in self.outputs:
             if name not in self.solution.outputs:
                 raise unknown("output of the reference", name, self.solution.outputs)
@@ -57,7 +66,7 @@ class Case:
         if isinstance(self.reference, sp.Expr | Mapping | int | float):
             return Formula(self.problem, self.reference)
         if callable(self.reference):
-            return Function(self.reference, tuple(field.name for field in self.problem.fields))
+            return Function(self.reference, tuple(field.name for field in self.problem.fields), self.bound)
         raise InputError(f"a reference is a formula, a function or a data file, not {self.reference!r}")
 
     @property
@@ -73,7 +82,7 @@ class Case:
     def axes(self) -> list[Array] | None:
         """The evaluation grid, if the evaluation points lie on one."""
         coordinates = self.problem.coordinates
-        if self.grid is None and len(coordinates) not in GRID_SIDES:
+        if self.solution.points is not None or (self.grid is None and len(coordinates) not in GRID_SIDES):
             return None
         return grid_axes(
             self.problem.domain, self.grid or dict.fromkeys(coordinates, GRID_SIDES[len(coordinates)])

@@ -6,6 +6,7 @@ import numpy as np
 
 from pinnarena.bench.case import Case
 from pinnarena.bench.record import Picture
+from pinnarena.bench.table import nearest
 from pinnarena.solvers.arrays import Array
 from pinnarena.solvers.sampling import product
 
@@ -14,17 +15,26 @@ OFF_CENTRE = 0.37  # the middle of a domain is often a node of the solution
 
 
 def draw(case: Case, predict: Callable[[Array], Array]) -> Picture:
-    """Along the first two coordinates. A line keeps every digit, so that tables can be read from it."""
+    """Along the first two coordinates. A line keeps every digit, so that tables can be read from it.
+
+    A reference that is known only at some points is not interpolated: each pixel shows the nearest of them.
+    """
     domain, names = case.problem.domain, [str(x) for x in case.problem.coordinates]
     sides = (LINE,) if len(names) == 1 else PLANE
     axes = [np.linspace(*limits, side) for limits, side in zip(domain.limits, sides, strict=False)]
+    known = case.solution.points
+    if known is not None and len(names) == 1:
+        axes = [np.unique(np.quantile(known, np.linspace(0, 1, LINE), method="nearest"))]
     fixed = (domain.low + OFF_CENTRE * (domain.high - domain.low))[2:]
     points = product([*axes, *fixed[:, None]])
     inside = domain.contains(points)
     truth, error = np.full((2, len(points), len(case.outputs)), np.nan)
     if inside.any():
-        truth[inside] = case.truth(points[inside])
-        error[inside] = predict(points[inside]) - truth[inside]
+        shown = points[inside]
+        if known is not None:
+            shown = known[nearest(known, shown, domain.high - domain.low)[1]]
+        truth[inside] = case.truth(shown)
+        error[inside] = predict(shown) - truth[inside]
     if len(names) > 1:
         truth, error = rounded(truth, 4), rounded(error, 2)
     return Picture(

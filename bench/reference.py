@@ -1,24 +1,30 @@
-"""Reference solutions: what every kind offers, and the two simplest kinds."""
+"""Reference solutions: what every kind offers, and the kinds that users bring."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from os import PathLike
 from typing import Any
 
 import numpy as np
 import sympy as sp
 
+from pinnarena.bench.table import describe, naming, nearest, read_table, rounding
 from pinnarena.solvers.arrays import Array
+from pinnarena.solvers.domains import Domain
 from pinnarena.solvers.errors import InputError, unknown
 from pinnarena.solvers.formulas import numeric
 from pinnarena.solvers.problem import Problem
 
+EXACT = 1e-15  # the error of a reference that is right but for rounding
+
 
 class Reference(ABC):
-    """Building one must be instant: compute on the first call. Dataclass fields become part of a run's key."""
+    """Building one must be instant: compute on the first call. Dataclass fields are part of a run's key."""
 
     outputs: tuple[str, ...] = ("u",)
     points: Array | None = None  # set if it is known only there
+    deferred = False  # it takes time to compute, so the checks before training leave it alone
 
     @abstractmethod
     def __call__(self, points: Array) -> Array:
@@ -27,7 +33,7 @@ class Reference(ABC):
     @property
     def error(self) -> float:
         """A bound on its own relative L2 error."""
-        return 1e-15
+        return EXACT
 
 
 @dataclass(frozen=True)
@@ -36,16 +42,57 @@ class Function(Reference):
 
     function: Callable[[Array], Array]
     outputs: tuple[str, ...] = ("u",)
-    bound: float = 1e-15
+    bound: float = EXACT
 
     def __call__(self, points: Array) -> Array:
-        values = np.asarray(self.function(points), dtype=float)
+        try:
+            values = np.asarray(self.function(points.copy()), dtype=float)
+        except Exception as error:
+            cause = " ".join(f"{type(error).__name__}: {error}".split())
+            raise InputError(
+                f"the reference failed on an array of points of the shape {points.shape}: {cause}"
+            ) from error
         values = values[:, None] if values.ndim == 1 else values
         if values.shape != (len(points), len(self.outputs)):
             raise InputError(
-                f"the reference gave the shape {values.shape}, not {len(points), len(self.outputs)}"
+                f"the reference gave the shape {values.shape}, not {len(points), len(self.outputs)}: "
+                f"a row a point, and the columns {', '.join(self.outputs)}"
             )
         return values
+
+    @property
+    def error(self) -> float:
+        return self.bound
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Data(Reference):
+    """Values at given points, good to `bound`. It holds a file's numbers, and forgets the file."""
+
+    domain: Domain
+    points: Array
+    values: Array
+    outputs: tuple[str, ...]
+    bound: float = EXACT
+
+    @classmethod
+    def read(cls, problem: Problem, file: str | PathLike[str], bound: float) -> "Data":
+        domain = problem.domain
+        table = read_table(file, domain, optional=problem.outputs)
+        with naming(file):
+            if not table.values:
+                raise InputError(f"it needs a column for {' or '.join(problem.outputs)}")
+        points = np.clip(table.points, domain.low, domain.high)
+        values = np.column_stack(list(table.values.values()))
+        return cls(domain=domain, points=points, values=values, outputs=tuple(table.values), bound=bound)
+
+    def __call__(self, points: Array) -> Array:
+        if np.array_equal(points, self.points):
+            return self.values
+        distance, rows = nearest(self.points, points, rounding(self.domain))
+        for point in points[distance > np.sqrt(points.shape[1])][:1]:
+            raise InputError(f"the reference's data file has no point {describe(self.domain, point)}")
+        return np.asarray(self.values[rows])
 
     @property
     def error(self) -> float:

@@ -1,0 +1,110 @@
+"""A case's reference as a table, and the errors of predictions that any program has made."""
+
+import math
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pinnarena.bench import registry
+from pinnarena.bench.case import Case, errors
+from pinnarena.bench.checks import check
+from pinnarena.bench.plugins import load_plugins
+from pinnarena.bench.table import Table, describe, naming, nearest, read_table, rounding
+from pinnarena.solvers.arrays import Array
+from pinnarena.solvers.errors import InputError
+
+
+def reference(case: str | Case, points: Any = None, plugins: Iterable[str | Path] = ()) -> pd.DataFrame:
+    """The coordinates, then the fields.
+
+    Args:
+        points: a CSV or NPZ file, a frame, or an array with a column a coordinate; by default, the case's
+            evaluation points.
+    """
+    _, case = _resolve(case, plugins)
+    given = inside = case.points
+    if points is not None:
+        table = read_table(points, case.problem.domain)
+        given, inside = table.points, _known_points(case, table, points)
+    columns = dict(zip(map(str, case.problem.coordinates), given.T, strict=True))
+    values = dict(zip(case.solution.outputs, case.solution(inside).T, strict=True))
+    return pd.DataFrame(columns | {name: values[name] for name in case.problem.outputs if name in values})
+
+
+def score(case: str | Case, predictions: Any, plugins: Iterable[str | Path] = ()) -> pd.DataFrame:
+    """One row of errors. They compare with a report's only if `evaluation_points` is true.
+
+    Args:
+        predictions: a CSV or NPZ file, a frame or a dictionary of arrays, with coordinates and fields.
+    """
+    name, case = _resolve(case, plugins)
+    table = read_table(predictions, case.problem.domain, case.outputs)
+    own = _own_points(case, table.points)
+    truth = case.truth(_known_points(case, table, predictions) if own is None else own)
+    predicted = np.column_stack([table.values[output] for output in case.outputs])
+    if not truth.any():
+        raise InputError("the reference is zero at all of these points, so a relative error has no meaning")
+    with np.errstate(over="ignore"):
+        rel_l2, mse = errors(predicted, truth)
+        by_field = {
+            f"rel_l2_{output}": errors(ours, theirs)[0] if theirs.any() else math.nan
+            for output, ours, theirs in zip(case.outputs, predicted.T, truth.T, strict=True)
+        }
+    row = {
+        "case": name,
+        "rel_l2": rel_l2,
+        "mse": mse,
+        "max_error": np.abs(predicted - truth).max(),
+        "tolerance": case.tolerance,
+        "points": len(truth),
+        "evaluation_points": own is not None,
+        "reference_error": case.solution.error,
+        "below_reference_error": rel_l2 < case.solution.error,
+    }
+    return pd.DataFrame([row | by_field if len(by_field) > 1 else row])
+
+
+def _resolve(case: str | Case, plugins: Iterable[str | Path]) -> tuple[str, Case]:
+    load_plugins(plugins)
+    if isinstance(case, str):
+        named = registry.cases.resolve(case)
+        name, case = named.id, named.value
+    elif isinstance(case, Case):
+        name = case.title
+    else:
+        raise InputError(f"a case is an id or a Case, not a {type(case).__name__}")
+    check(case)
+    return name, case
+
+
+def _own_points(case: Case, points: Array) -> Array | None:
+    """The evaluation points in the order of `points`, if those are the same but for order and rounding."""
+    own, margin = case.points, rounding(case.problem.domain)
+    if len(points) != len(own):
+        return None
+    if (np.abs(points - own) <= margin).all():
+        return own
+    own = own[nearest(own, points, margin)[1]]
+    same = (np.abs(points - own) <= margin).all() and _counted(own) == _counted(case.points)
+    return own if same else None
+
+
+def _counted(points: Array) -> bytes:
+    """Equal for the same rows in any order."""
+    return points[np.lexsort(points.T)].tobytes()
+
+
+def _known_points(case: Case, table: Table, source: Any) -> Array:
+    """The table's points where the reference can be read: rounding may have moved them over the boundary."""
+    domain, known = case.problem.domain, case.solution.points
+    if known is None:
+        return np.clip(table.points, domain.low, domain.high)
+    closest = known[nearest(known, table.points, rounding(domain))[1]]
+    with naming(source):
+        for index in np.flatnonzero((np.abs(closest - table.points) > rounding(domain)).any(axis=1))[:1]:
+            where = describe(domain, table.points[index])
+            raise InputError(f"{table.row(index)}: the reference's data file has no point {where}")
+    return np.asarray(closest)
