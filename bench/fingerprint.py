@@ -1,201 +1,216 @@
-"""A hash of a configuration and of the code behind it, equal on every machine that has the same source.
+"""A hash of a configuration and of the code behind it, equal in every process that has the same source.
 
-The code is each module that defines a part of the configuration, and all that those import, less the installed
-libraries. Comments, docstrings and layout do not count.
+Our code counts by the file, with all that the file imports. The user's counts by the definition: a function is its
+instructions and the values that it reads, which is also what a worker is sent. Libraries count by name alone.
 """
 
-import ast
 import dataclasses
+import dis
 import hashlib
-import inspect
-import sys
-import sysconfig
 from collections.abc import Iterator, Mapping
-from functools import cache, partial
-from importlib.machinery import PathFinder
-from importlib.metadata import entry_points
-from pathlib import Path
-from types import CodeType, FunctionType, MethodType, ModuleType
+from functools import cached_property, partial
+from pathlib import PurePath
+from types import CellType, CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
 import sympy as sp
+from sympy.core.function import UndefinedFunction
 
+from pinnarena.bench.sources import (
+    PLUGIN_GROUP,
+    Source,
+    absolute,
+    behind_front_door,
+    closure,
+    is_ours,
+    is_users,
+)
 from pinnarena.solvers.problem import Problem
 
-PLUGIN_GROUP = "pinnarena.plugins"
-LIBRARY_FOLDERS = [Path(sysconfig.get_path(name)).resolve() for name in ("stdlib", "platstdlib")]
-# A user's code reaches us through the front door, which also leads to reports: what matters behind it is these.
-BEHIND_FRONT_DOOR = ("pinnarena.solvers.pinn", "pinnarena.solvers.tnn", "pinnarena.bench.case")
+__all__ = ["PLUGIN_GROUP", "Description", "fingerprint"]
 
 
 def fingerprint(value: Any, *modules: str) -> str:
     """`modules` names further code that the result depends on."""
-    description = _Description()
-    text = description.of(value)
-    sources = {name: path for name in modules if (path := _find(name, ()))} | description.sources
-    code = sorted(digest for _, digest in _closure(sources))
-    return hashlib.sha256(repr((text, code)).encode()).hexdigest()[:20]
+    description = Description(value, *modules)
+    code = sorted(source.digest for source in description.sources.values())
+    return _digest(repr((description.text, code)))[:20]
 
 
-def own_modules(value: Any) -> list[str]:
-    """The names of the user's modules that `value` depends on."""
-    description = _Description()
-    description.of(value)
-    return [name for name, _ in _closure(description.sources) if name.partition(".")[0] != "pinnarena"]
+class Description:
+    """A value as `text` that holds no address, and the code that it depends on.
 
+    `sources` are the files that count whole. `own_modules` names the user's modules that have a part in the value.
+    """
 
-class _Description:
-    """A value as text that holds no address, noting the source files of the classes and functions in it."""
+    def __init__(self, value: Any, *modules: str) -> None:
+        self._files, self._definers = set(modules), set[str]()
+        self._seen: dict[int, tuple[str, Any]] = {}  # holds each value, so that its id is not reused
+        self.text = self._of(value)
+        self.sources: dict[str, Source] = closure(self._files)
+        self.own_modules = self._definers | {name for name in self.sources if not is_ours(name)}
 
-    def __init__(self) -> None:
-        self.sources: dict[str, Path] = {}
-        self.open: set[int] = set()
+    def _of(self, value: Any) -> str:
+        if isinstance(value, np.generic):
+            return f"{value.dtype} {value.item()!r}"
+        if value is None or type(value) in (bool, int, float, complex, str) or isinstance(value, PurePath):
+            return repr(value)
+        if id(value) not in self._seen:
+            self._seen[id(value)] = "...", value
+            parts = self._parts(value)
+            text = parts if isinstance(parts, str) else ",".join(map(self._of, parts))
+            self._seen[id(value)] = _digest(text), value
+        return self._seen[id(value)][0]
 
-    def of(self, value: Any) -> str:
-        if id(value) in self.open:
-            return "..."
-        self.open.add(id(value))
-        text = self._text(value)
-        self.open.remove(id(value))
-        return text
-
-    def _text(self, value: Any) -> str:
+    def _parts(self, value: Any) -> str | list[Any]:
         match value:
-            case None | bool() | str() | bytes() | complex() | Path():
-                return repr(value)
-            case int() | float() | np.number():
-                return repr(int(value)) if float(value).is_integer() else repr(float(value))
+            case bytes():
+                return hashlib.sha256(value).hexdigest()
             case Problem():
-                calls = {call for term in value.terms for call in term.statement.atoms(sp.Function)}
-                return value.hash + self.of({getattr(call, "_imp_", None) for call in calls})
+                terms = [(term.region, _functions(term.statement)) for term in value.terms]
+                return [type(value), value.hash, value.domain, terms]
             case sp.Basic():
-                return str(sp.srepr(value))
+                return [sp.srepr(value), _functions(value)]
+            case UndefinedFunction():
+                return [value.name, getattr(value, "_imp_", None)]
             case np.ndarray():
-                return f"{value.shape}{hashlib.sha256(value.tobytes()).hexdigest()}"
-            case Mapping():
-                return self.of(sorted((self.of(key), self.of(item)) for key, item in value.items()))
+                content = value.tolist() if value.dtype.hasobject else value.tobytes()
+                return [value.shape, str(value.dtype), content]
+            case np.random.RandomState() if value is np.random.mtrand._rand:  # SciPy's laws refer to it
+                return "the global generator"
             case set() | frozenset():
-                return repr(sorted(map(self.of, value)))
-            case list() | tuple():
-                return f"[{', '.join(map(self.of, value))}]"
+                return repr(sorted(map(self._of, value)))
+            case list() | tuple() if type(value) in (list, tuple):
+                return list(value)
+            case Mapping() if not is_users(type(value).__module__):
+                return ["mapping", *value.items()]
             case partial():
-                return self.of((value.func, value.args, value.keywords))
+                return [value.func, value.args, _sorted(value.keywords)]
             case MethodType():
-                return self.of((value.__func__, value.__self__))
-            case ModuleType():
-                return value.__name__
+                return [value.__func__, value.__self__]
+            case property():
+                return [value.fget, value.fset]
+            case cached_property():
+                return [value.func]
+            case CellType():
+                return [] if value == CellType() else [value.cell_contents]
             case CodeType():
-                return self.of((value.co_code, value.co_consts, value.co_names))
-            case type() | FunctionType():
-                return self._definition(value)
-        if dataclasses.is_dataclass(value):
-            return self.of((type(value), {f.name: getattr(value, f.name) for f in dataclasses.fields(value)}))
-        if hasattr(value, "__array__"):
-            return self.of(np.asarray(value.detach() if hasattr(value, "detach") else value))
-        public = {name: item for name, item in getattr(value, "__dict__", {}).items() if name[0] != "_"}
-        return self.of((type(value), getattr(value, "__name__", ""), public))
+                return _instructions(value)
+            case ModuleType():
+                self._files.add(value.__name__)
+                return "module" if is_users(value.__name__) else value.__name__
+            case FunctionType():
+                return self._function(value)
+            case type():
+                return self._class(value)
+        return [type(value), *_state(value)]
 
-    def _definition(self, value: type | FunctionType) -> str:
-        file = getattr(sys.modules.get(value.__module__), "__file__", None)
-        parts: list[Any] = [value.__qualname__]
-        if isinstance(value, FunctionType):
-            parts += [value.__defaults__, [cell.cell_contents for cell in value.__closure__ or ()]]
-        if file and _is_own(value.__module__, Path(file)):
-            self.sources[value.__module__] = Path(file)
-        elif value.__module__ != "__main__":
-            return self.of([value.__module__, *parts])
-        elif isinstance(value, FunctionType):  # typed at a prompt or in a notebook: there is no file
-            parts += [value.__code__, inspect.getclosurevars(value).globals]
-        else:
-            parts.append(
-                {n: item for n, item in vars(value).items() if n[0] != "_" or inspect.isfunction(item)}
-            )
-        return self.of([*parts, [base for base in getattr(value, "__bases__", ()) if base is not object]])
+    def _is_users(self, module: str | None) -> bool:
+        """Also notes the module as a dependency."""
+        if module and is_ours(module):
+            self._files.add(module)
+        elif module and is_users(module):
+            self._definers.add(module)
+        return not module or module in self._definers
+
+    def _class(self, kind: type) -> list[Any]:
+        if not self._is_users(kind.__module__):
+            return [kind.__module__, kind.__qualname__]
+        members = {
+            name: member
+            for name, member in vars(kind).items()
+            if not name.startswith("__") or isinstance(member, FunctionType | staticmethod | classmethod)
+        }
+        return [kind.__qualname__, kind.__bases__, _sorted(members)]
+
+    def _function(self, function: FunctionType) -> list[Any]:
+        code, space = function.__code__, function.__globals__
+        bound = [function.__defaults__, function.__kwdefaults__, function.__closure__]
+        if not self._is_users(module := space.get("__name__")):
+            return [module, code.co_qualname, *(bound if "<locals>" in code.co_qualname else [])]
+        names = {name for inner in _nested(code) for name in inner.co_names}
+        read = {name: space[name] for name in _globals(code) if name in space and not name.startswith("__")}
+        imports = set(_imports(code, space.get("__package__")))
+        modules = [value for value in read.values() if isinstance(value, ModuleType)]
+        if "pinnarena" in {*imports, *(module.__name__ for module in modules)}:
+            imports |= behind_front_door(names)
+        self._files |= imports
+        # What `helper.name` holds now, which the helper's file need not show.
+        attributes = [
+            _sorted({name: vars(module)[name] for name in names & vars(module).keys() if name[:2] != "__"})
+            for module in sorted(modules, key=lambda module: module.__name__)
+            if is_users(module.__name__)
+        ]
+        return [code, *bound, _sorted(read), attributes, _sorted(vars(function))]
 
 
-@cache
-def _plugin_packages() -> set[str]:
-    return {"pinnarena"} | {point.module.partition(".")[0] for point in entry_points(group=PLUGIN_GROUP)}
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()
 
 
-def _is_own(module: str, path: Path) -> bool:
-    if path.suffix != ".py" or not path.is_file():
-        return False
-    installed = not {"site-packages", "dist-packages"}.isdisjoint(path.parts)
-    if not (installed or any(map(path.resolve().is_relative_to, LIBRARY_FOLDERS))):
-        return True
-    return module.partition(".")[0] in _plugin_packages()
+def _sorted(namespace: Mapping[str, Any]) -> list[tuple[str, Any]]:
+    return [(name, namespace[name]) for name in sorted(namespace)]
 
 
-def _find(module: str, beside: tuple[str, ...]) -> Path | None:
-    """The source of one of our or the user's modules, found without importing it."""
-    parts, spec = module.split("."), None
-    top = sys.modules.get(parts[0])
-    if parts[0] in sys.stdlib_module_names and not beside:
-        return None
-    folders = [str(Path(folder).parent) for folder in getattr(top, "__path__", [])] or [*beside, *sys.path]
-    for part in parts:
-        if (spec := PathFinder.find_spec(part, folders)) is None:
-            return None
-        if spec.origin and not _is_own(module, Path(spec.origin)):
-            return None
-        # The list is read directly: a namespace package's own would look for its imported parent.
-        folders = list(
-            getattr(spec.submodule_search_locations, "_path", spec.submodule_search_locations or [])
+def _functions(expression: sp.Basic) -> list[type]:
+    """SymPy prints a function's name, and says nothing of the Python behind it."""
+    return list(dict.fromkeys(call.func for call in sorted(expression.atoms(sp.Function), key=sp.srepr)))
+
+
+def _state(value: Any) -> list[Any]:
+    """What an object holds, less what it has cached."""
+    kind = type(value)
+    if dataclasses.is_dataclass(value) and is_ours(kind.__module__):
+        return [getattr(value, field.name, None) for field in dataclasses.fields(value)]
+    if hasattr(value, "__wrapped__") and not is_users(kind.__module__):  # a cache, or Numba with its options
+        return [value.__wrapped__, getattr(value, "targetoptions", None)]
+    if hasattr(value, "detach") and hasattr(value, "__array__"):
+        return [np.asarray(value.detach().cpu())]
+    try:
+        recipe = value.__reduce_ex__(4)
+    except Exception:  # it cannot be pickled, so no worker will see it
+        return [getattr(value, "__name__", None)]
+    if isinstance(recipe, str):
+        return [recipe]
+    _, arguments, state, items, pairs = (*recipe, None, None, None)[:5]
+    if isinstance(state, dict) and all(isinstance(name, str) for name in state):
+        state = _sorted(
+            {n: v for n, v in state.items() if not isinstance(getattr(kind, n, 0), cached_property)}
         )
-    return Path(spec.origin) if spec and spec.origin else None
+    return [arguments, state or None, list(items or ()), list(pairs or ())]
 
 
-def _closure(sources: dict[str, Path]) -> Iterator[tuple[str, str]]:
-    """The name and digest of each of these modules and of each that they import."""
-    waiting, seen = list(sources.items()), {path.resolve() for path in sources.values()}
-    while waiting:
-        module, path = waiting.pop()
-        status = path.stat()
-        digest, imported = _read(module, path, (status.st_mtime_ns, status.st_size))
-        yield module, digest
-        for name, found in imported.items():
-            if found.resolve() not in seen:
-                seen.add(found.resolve())
-                waiting.append((name, found))
+def _nested(code: CodeType) -> Iterator[CodeType]:
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _nested(constant)
 
 
-@cache
-def _read(module: str, path: Path, version: tuple[int, int]) -> tuple[str, dict[str, Path]]:
-    tree = ast.parse(path.read_bytes())
-    package = module.split(".") if path.name == "__init__.py" else module.split(".")[:-1]
-    names: set[str] = set()
-    for node in _walk(tree):
-        if isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING":
-            node.body = [ast.Pass()]
-        elif (
-            isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef)
-            and ast.get_docstring(node) is not None
-        ):
-            node.body[0] = ast.Pass()
-        elif isinstance(node, ast.Import):
-            names.update(alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom):
-            anchor = package[: len(package) - node.level + 1] if node.level else []
-            base = ".".join(filter(None, [*anchor, node.module]))
-            names.update([base, *(f"{base}.{alias.name}" for alias in node.names)])
-    ours = module.startswith("pinnarena.")
-    if not ours and any(name.partition(".")[0] == "pinnarena" for name in names):
-        names.update(BEHIND_FRONT_DOOR)
-    inner = ("pinnarena.solvers.", "pinnarena.bench.")
-    names = {
-        name
-        for name in names
-        if name.startswith(inner) or not (ours or name.partition(".")[0] == "pinnarena")
-    }
-    beside = () if ours else (str(path.parent),)
-    imported = {name: found for name in names if (found := _find(name, beside))}
-    return hashlib.sha256(ast.unparse(tree).encode()).hexdigest(), imported
+def _instructions(code: CodeType) -> list[Any]:
+    """With constants in place of their indices, which a docstring shifts."""
+    steps = [
+        (step.opname, code.co_consts[step.arg or 0] if step.opcode in dis.hasconst else step.arg)
+        for step in dis.get_instructions(code)
+    ]
+    arguments = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
+    named = [name for name in arguments if "Dummy" not in name]  # `lambdify` numbers these afresh
+    return [steps, named, code.co_names, code.co_exceptiontable]
 
 
-def _walk(node: ast.AST) -> Iterator[ast.AST]:
-    """Unlike `ast.walk`, this looks at a node's children only after the caller has had the node."""
-    yield node
-    for child in ast.iter_child_nodes(node):
-        yield from _walk(child)
+def _globals(code: CodeType) -> set[str]:
+    steps = (step for inner in _nested(code) for step in dis.get_instructions(inner))
+    return {step.argval for step in steps if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")}
+
+
+def _imports(code: CodeType, package: str | None) -> Iterator[str]:
+    """The modules that a function may import when it is called."""
+    for inner in _nested(code):
+        steps = [step for step in dis.get_instructions(inner) if step.opname != "EXTENDED_ARG"]
+        for level, members, step in zip(steps, steps[1:], steps[2:], strict=False):
+            if step.opname == "IMPORT_NAME":
+                yield (base := absolute(step.argval, level.argval, package))
+                yield from (f"{base}.{member}" for member in members.argval or ())
+        if {"import_module", "__import__"} & set(inner.co_names):
+            yield from (text for text in inner.co_consts if isinstance(text, str))

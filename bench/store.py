@@ -1,53 +1,281 @@
-"""A folder of runs: one JSON file each under `runs/`, with locks and checkpoints under `work/`."""
+"""A folder of runs: one JSON file each under `runs/`, or all of them packed in one. See docs/storage.md."""
 
+import errno
+import fcntl
+import hashlib
+import heapq
+import json
 import os
 import re
+import sys
+import uuid
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
-from pinnarena.bench.record import Record
+from pydantic import ValidationError
+
+from pinnarena.bench import archive
+from pinnarena.bench.record import FORMAT, Record
 from pinnarena.solvers.errors import InputError
+
+PACK = "runs.jsonl.xz"
+CRASHED = ".crashed.json"
+# A record is one line, so a file that was cut short has lost this ending.
+OPENING, ENDING = b'{"format":%d,' % FORMAT, b"}}\n"
+
+
+class Damaged(Exception):
+    """A file that is not a record."""
 
 
 def name_of(case: str, method: str, key: str, seed: int) -> str:
-    readable = re.sub(r"[^A-Za-z0-9.=]+", "-", f"{case} {method}")[:80]
-    return f"{readable}.{key}.{seed}"
+    readable = re.sub(r"[^A-Za-z0-9.=]+", "-", f"{case} {method}").lstrip(".-")[:80]
+    return f"{readable or 'run'}.{key}.{seed}"
 
 
-def write_atomically(path: Path, content: bytes) -> None:
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+def write_atomically(path: Path, content: bytes, partial: Path | None = None) -> None:
+    """`path` holds either what it held or all of `content`, whenever the process or the machine stops."""
+    partial = partial or path.with_name(f".{uuid.uuid4().hex}.partial")
     try:
         with partial.open("wb") as file:
             file.write(content)
+            file.flush()
             os.fsync(file.fileno())
         partial.replace(path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None
     finally:
-        partial.unlink(missing_ok=True)
+        with suppress(OSError):
+            partial.unlink()
+
+
+def read_records(folders: Iterable[str | Path]) -> Iterator[Record]:
+    """Every stored run, stale ones too, one at a time. A damaged one is named on standard error and left out."""
+    for folder in folders:
+        for _, _, record in Store(folder).read():
+            yield record
+
+
+def pack(folder: str | Path) -> Path:
+    """Moves the folder's runs into one compressed file, whose bytes depend on those runs alone."""
+    store = Store(folder)
+    store.require_runs()
+    if not (claim := store.claim("pack")):
+        raise InputError(f"{folder} is being packed by another process")
+    try:
+        loose, sizes = {}, {}
+        for path, content, _ in store.read():
+            sizes[path.name] = len(content)
+            if path.parent == store.runs:
+                loose[path.name] = path
+        if not sizes:
+            raise InputError(f"{folder} holds no stored runs")
+        packed = (member for member in store.packed() if member[0] in sizes and member[0] not in loose)
+        files = heapq.merge(((name, loose[name].read_bytes()) for name in sorted(loose)), packed)
+        content = archive.compress(store.pack, dict(sorted(sizes.items())), (content for _, content in files))
+        write_atomically(claim.checkpoint, content, claim.partial)
+        for _ in archive.members(claim.checkpoint):  # it must read back before anything is deleted
+            pass
+        claim.checkpoint.replace(store.pack)
+        directory = os.open(store.folder, os.O_RDONLY)
+        os.fsync(directory)
+        os.close(directory)
+        for path in loose.values():
+            path.unlink(missing_ok=True)
+    finally:
+        claim.release(finished=True)
+        store.tidy()
+    return store.pack
 
 
 class Store:
     def __init__(self, folder: str | Path) -> None:
-        self.runs, self.work = Path(folder) / "runs", Path(folder) / "work"
+        self.folder = Path(folder)
+        self.runs, self.work, self.crashes = (self.folder / name for name in ("runs", "work", "crashes"))
+        self.pack = self.folder / PACK
+        self._index: tuple[object, dict[str, int]] = None, {}
+
+    def require_runs(self) -> None:
+        if not (self.runs.is_dir() or self.pack.exists()):
+            raise InputError(f"{self.folder} holds no stored runs")
+
+    def prepare(self) -> None:
+        """Fails now, rather than after the training, if nothing can be stored."""
         self.runs.mkdir(parents=True, exist_ok=True)
-        self.work.mkdir(exist_ok=True)
+        if not os.access(self.runs, os.W_OK):
+            raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), str(self.runs))
 
-    def has(self, name: str) -> bool:
-        return (self.runs / f"{name}.json").exists()
-
-    def write(self, record: Record) -> None:
+    def write(self, record: Record, partial: Path | None = None) -> None:
+        self.runs.mkdir(parents=True, exist_ok=True)
         name = name_of(record.case, record.method, record.key, record.seed)
-        crashed = self.runs / f"{name}.crashed.json"
+        crashed = self.runs / f"{name}{CRASHED}"
         path = crashed if record.status == "crashed" else self.runs / f"{name}.json"
-        write_atomically(path, record.model_dump_json().encode() + b"\n")
+        write_atomically(path, record.model_dump_json().encode() + b"\n", partial)
         if path != crashed:
             crashed.unlink(missing_ok=True)
-            (self.work / f"{name}.pt").unlink(missing_ok=True)
+
+    def read(self) -> Iterator[tuple[Path, bytes, Record]]:
+        """A run counts once: its loose file before its packed one, and either before a record of its crash."""
+        self.require_runs()
+        names = sorted(name for name in self._loose() if name.endswith(".json") and name[0] != ".")
+        served: set[str] = set()
+        crashes = []
+        for path, content in self._files(names):
+            if (run := path.name.removesuffix(CRASHED).removesuffix(".json")) in served:
+                continue
+            try:
+                record = _parse(path, content)
+            except Damaged as fault:
+                quick = path.parent == self.runs and not _looks_whole(content, content)
+                advice = "`run` will redo it" if quick else "move it away and `run` will redo it"
+                print(f"pinnarena: leaving out {path}, which {fault}; {advice}", file=sys.stderr)
+                continue
+            if path.name.endswith(CRASHED):
+                crashes.append((run, path, content, record))
+            else:
+                served.add(run)
+                yield path, content, record
+        for run, path, content, record in crashes:
+            if run not in served:
+                served.add(run)
+                yield path, content, record
+
+    def _loose(self) -> list[str]:
+        return os.listdir(self.runs) if self.runs.is_dir() else []  # noqa: PTH208
+
+    def _files(self, names: list[str]) -> Iterator[tuple[Path, bytes]]:
+        """The archive is opened last, so it has whatever was packed meanwhile."""
+        for name in names:
+            with suppress(FileNotFoundError, IsADirectoryError):
+                yield self.runs / name, _content(self.runs / name)
+        for name, content in self.packed():
+            yield self.pack / Path(name).name, content
+
+    def packed(self) -> Iterator[tuple[str, bytes]]:
+        return archive.members(self.pack) if self.pack.exists() else iter(())
+
+    def has(self, name: str) -> bool:
+        """Whether the run is stored, other than as a crash."""
+        with suppress(FileNotFoundError, NotADirectoryError):
+            if _is_sound(self.runs / f"{name}.json"):
+                return True
+        if (version := _version(self.pack)) != self._index[0]:
+            self._index = version, archive.index(self.pack) if version else {}
+        return f"{name}.json" in self._index[1]
+
+    def crash_version(self, name: str) -> object:
+        """Changes whenever a crash of this run is recorded."""
+        return _version(self.runs / f"{name}{CRASHED}")
+
+    def crash(self, name: str) -> Record:
+        return _parse(path := self.runs / f"{name}{CRASHED}", _content(path))
+
+    def set_aside(self, name: str) -> Path | None:
+        """Keeps the damaged file of a run that is to be redone, under a name that nothing reads."""
+        if not (path := self.runs / f"{name}.json").exists():
+            return None
+        return path.rename(path.with_suffix(f".damaged-{hashlib.sha256(_content(path)).hexdigest()[:8]}"))
+
+    def claim(self, name: str) -> "Claim | None":
+        """None while another sweep has the run. The system drops the lock of a process that dies."""
+        path = self.work / f"{name}.lock"
+        while True:
+            with suppress(FileExistsError):
+                self.work.mkdir()
+            try:
+                descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o666)
+            except FileNotFoundError:
+                if self.work.is_symlink():
+                    raise
+                continue  # another sweep has just tidied up
+            try:
+                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                if os.path.samestat(os.fstat(descriptor), path.stat()):
+                    return Claim(self, name, descriptor)
+            except BlockingIOError:
+                os.close(descriptor)
+                return None
+            except FileNotFoundError:
+                pass
+            os.close(descriptor)  # its last holder deleted this file before we locked it
+
+    def tidy(self) -> None:
+        """Removes what killed sweeps left behind, but for the checkpoints of unfinished runs."""
+        with suppress(OSError):
+            for lock in list(self.work.glob("*.lock")):
+                if claim := self.claim(lock.stem):
+                    claim.release(finished=self.has(lock.stem))
+        for folder in (self.work, self.crashes):
+            with suppress(OSError):
+                folder.rmdir()
 
 
-def read_records(folders: Iterable[str | Path]) -> Iterator[Record]:
-    """Every stored run, stale ones too, one at a time."""
-    for folder in map(Path, folders):
-        if not (folder / "runs").is_dir():
-            raise InputError(f"{folder} holds no stored runs")
-        for path in sorted((folder / "runs").glob("*.json")):
-            yield Record.model_validate_json(path.read_bytes())
+class Claim:
+    """The sole right to write one run's files."""
+
+    def __init__(self, store: Store, name: str, descriptor: int) -> None:
+        self.store, self.name, self.descriptor = store, name, descriptor
+        self.lock, self.checkpoint, self.partial = (
+            store.work / f"{name}.{kind}" for kind in ("lock", "checkpoint", "partial")
+        )
+        self.log = store.crashes / f"{name}.log"
+
+    def write(self, record: Record, log: str = "") -> None:
+        self.store.write(record, self.partial)
+        if record.status == "crashed":
+            self.log.parent.mkdir(exist_ok=True)
+            write_atomically(self.log, log.encode(errors="replace"), self.partial)
+        else:
+            self.log.unlink(missing_ok=True)
+
+    def release(self, finished: bool = False) -> None:
+        for path in (*[self.checkpoint] * finished, self.partial, self.lock):
+            with suppress(OSError):
+                path.unlink()
+        os.close(self.descriptor)
+
+
+def _version(path: Path) -> object:
+    with suppress(FileNotFoundError, NotADirectoryError):
+        status = path.stat()
+        return status.st_ino, status.st_mtime_ns, status.st_size
+    return None
+
+
+def _content(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(min(os.fstat(file.fileno()).st_size, archive.MOST_RECORD_BYTES + 1))
+
+
+def _parse(path: Path, content: bytes) -> Record:
+    if len(content) > archive.MOST_RECORD_BYTES:
+        raise Damaged(f"is over {archive.MOST_RECORD_BYTES // 10**6} MB")
+    try:
+        return Record.model_validate_json(content)
+    except ValidationError as error:
+        problem = error.errors(include_input=False)[0]
+        if problem["type"] == "json_invalid":
+            raise Damaged("is cut short or damaged") from None
+        fault = f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}".removeprefix(": ")
+    except TypeError as error:
+        fault = str(error)
+    if isinstance(fields := json.loads(content), dict):
+        archive.refuse_newer(path, fields.get("format"))
+    raise Damaged(f"is not a record ({fault})")
+
+
+def _looks_whole(head: bytes, tail: bytes) -> bool:
+    return head.startswith(OPENING) and tail.endswith(ENDING)
+
+
+def _is_sound(path: Path) -> bool:
+    """Reads only its two ends, unless they are not as we write them: parsing 10,000 records would take 10 s."""
+    with path.open("rb", buffering=0) as file:
+        head = file.read(len(OPENING))
+        file.seek(max(file.seek(0, os.SEEK_END) - len(ENDING), 0))
+        if _looks_whole(head, file.read()):
+            return True
+    with suppress(Damaged):
+        return bool(_parse(path, _content(path)))
+    return False

@@ -1,19 +1,31 @@
-"""Running the jobs that a folder lacks."""
+"""Running the jobs that a folder lacks, beside any other sweep into the same folder."""
 
+import time
 from collections import deque
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from pathlib import Path
+from typing import Any
+
+import psutil
+from loky import cpu_count
 
 from pinnarena.bench.jobs import Job
-from pinnarena.bench.store import Store, name_of, write_atomically
-from pinnarena.bench.worker import Worker
+from pinnarena.bench.messages import Crash, Kind, Limits, Pool, Task
+from pinnarena.bench.outcome import record_of
+from pinnarena.bench.parcel import Parcel, wrap
+from pinnarena.bench.progress import Display
+from pinnarena.bench.store import Claim, Store, name_of, write_atomically
+from pinnarena.bench.worker import LocalPool
+from pinnarena.solvers.errors import InputError
+
+WORKER_GB = 0.25  # what a worker holds before it trains
 
 
 def missing(jobs: Sequence[Job], out: str | Path) -> list[Job]:
-    """The jobs that have no current record in `out`, or only a crashed one."""
+    """The jobs that have no current record in `out`, or only a crashed or truncated one."""
     store = Store(out)
-    return [job for job in jobs if not store.has(name_of(job.case.id, job.method.id, job.key, job.seed))]
+    return [job for job in jobs if not store.has(_name(job))]
 
 
 def sweep(
@@ -23,25 +35,136 @@ def sweep(
     scheduler: str | None = None,
     quiet: bool = False,
 ) -> list[str]:
-    """Returns a line for each run that crashed. By default there is a worker for each core."""
-    store, waiting, crashes = Store(out), deque(missing(jobs, out)), []
+    """Returns a line for each run that crashed. By default there is a worker for each core, or cluster thread."""
+    if workers is not None and workers < 1:
+        raise InputError(f"jobs must be at least 1, not {workers}")
+    limits, store = Limits.from_environment(), Store(out)
+    lacking = {_name(job): job for job in missing(jobs, out)}
+    parcels = _parcels(list(lacking.values()))
+    with ExitStack() as stack:
+        if lacking:
+            pool = _pool(workers, scheduler, len(lacking))
+            stack.callback(pool.close)
+            store.prepare()
+        stack.callback(store.tidy)
+        display = Display(lacking.values(), len(set(map(_name, jobs))) - len(lacking), quiet)
+        stack.callback(display.close)
+        return _Sweep(lacking, parcels, limits, store, pool, display).run() if lacking else []
 
-    def serve() -> None:
-        worker = Worker()
-        while waiting:
-            job = waiting.popleft()
-            path = store.work / f"{name_of(job.case.id, job.method.id, job.key, job.seed)}.pt"
-            record = worker.run(
-                job,
-                path.read_bytes() if path.exists() else None,
-                lambda _, checkpoint, path=path: checkpoint and write_atomically(path, checkpoint),
-            )
-            store.write(record)
-            if record.status == "crashed":
-                crashes.append(f"{job}: {record.reason}")
-        worker.close()
 
-    with ThreadPoolExecutor() as threads:
-        for slot in [threads.submit(serve) for _ in range(workers or 2)]:
-            slot.result()
-    return crashes
+def _name(job: Job) -> str:
+    return name_of(job.case.id, job.method.id, job.key, job.seed)
+
+
+def _parcels(jobs: list[Job]) -> dict[int, Parcel]:
+    """By the id of each case and method. Made before any training, which is when to learn that one cannot travel."""
+    parts: dict[int, Any] = {id(job.case): (job.case, "case") for job in jobs}
+    parts |= {id(job.method): (job.method, "method") for job in jobs}
+    return {number: wrap(*part) for number, part in parts.items()}
+
+
+def _pool(workers: int | None, scheduler: str | None, runs: int) -> Pool:
+    if scheduler:
+        try:
+            from pinnarena.bench.cluster import ClusterPool
+        except ModuleNotFoundError as error:
+            raise InputError(f"a scheduler needs {error.name}: install pinnarena[dask]") from None
+        return ClusterPool(scheduler, workers)
+    most = max(1, int(psutil.virtual_memory().total / 1e9 / WORKER_GB))
+    if min(workers or 0, runs) > most:
+        raise InputError(f"this machine has memory for {most} jobs at most, not {workers}")
+    return LocalPool(min(workers or cpu_count(), runs, most))
+
+
+class _Sweep:
+    """Only this process touches the folder: workers, near or far, just send what is to be kept."""
+
+    def __init__(
+        self,
+        jobs: dict[str, Job],
+        parcels: dict[int, Parcel],
+        limits: Limits,
+        store: Store,
+        pool: Pool,
+        display: Display,
+    ) -> None:
+        self.jobs, self.parcels, self.limits = jobs, parcels, limits
+        self.store, self.pool, self.display = store, pool, display
+        self.waiting = deque(jobs)
+        self.claims: dict[str, Claim] = {}
+        self.earlier_crashes = {name: store.crash_version(name) for name in jobs}
+        self.crashes: list[str] = []
+
+    def run(self) -> list[str]:
+        try:
+            while True:
+                self._fill()
+                if not (self.waiting or self.claims):
+                    return self.crashes
+                self.display.refresh()
+                for event in self.pool.events():
+                    self._handle(*event)
+        finally:
+            for claim in self.claims.values():
+                claim.release()
+
+    def _fill(self) -> None:
+        """Runs that another sweep has stay at the head of the queue, in case it dies."""
+        elsewhere = []
+        while self.waiting and len(self.claims) < self.pool.capacity():
+            if claim := self.store.claim(name := self.waiting.popleft()):
+                self.claims[name] = claim
+                self._begin(name)
+            else:
+                elsewhere.append(name)
+        self.waiting.extendleft(reversed(elsewhere))
+
+    def _begin(self, name: str) -> None:
+        job, claim = self.jobs[name], self.claims[name]
+        if self.store.has(name):
+            return self._end(name)
+        if self.store.crash_version(name) not in (None, self.earlier_crashes[name]):  # in the other sweep
+            return self._end(name, self.store.crash(name).reason)
+        if kept := self.store.set_aside(name):
+            self._handle(name, "note", f"its record is damaged, so it is redone; the file is now {kept}")
+        checkpoint = claim.checkpoint.read_bytes() if claim.checkpoint.exists() else None
+        case, method = self.parcels[id(job.case)], self.parcels[id(job.method)]
+        self.pool.start(
+            Task(name, case, method, job.seed, job.budget, job.device, job.key, checkpoint, self.limits)
+        )
+        return self.display.forecast.began(name, job.key, time.monotonic())
+
+    def _handle(self, name: str, kind: Kind, content: Any) -> None:
+        match kind:
+            case "progress":
+                self.display.forecast.advanced(name, content, time.monotonic())
+            case "checkpoint":
+                write_atomically(self.claims[name].checkpoint, content, self.claims[name].partial)
+            case "output":
+                self.display.write(content)
+            case "note":
+                self.display.write(f"pinnarena: {f'{self.jobs[name]}: ' if name else ''}{content}\n")
+            case "record":
+                self.claims[name].write(content)
+                self._end(name)
+            case "crash":
+                self._record_crash(name, content)
+            case "refusal":
+                raise InputError(f"{content}: start again with the same pinnarena and Python throughout")
+
+    def _record_crash(self, name: str, crash: Crash) -> None:
+        job, claim = self.jobs[name], self.claims[name]
+        where: dict[str, Any] = {"provenance": crash.provenance} if crash.provenance else {}
+        claim.write(record_of(job, "crashed", crash.reason, **where), f"{job}: {crash.reason}\n\n{crash.log}")
+        if not self.display.forecast.running[name].share:  # its checkpoint, if any, may be what it died of
+            claim.checkpoint.unlink(missing_ok=True)
+        self._end(name, crash.reason)
+
+    def _end(self, name: str, crash: str | None = None) -> None:
+        claim = self.claims.pop(name)
+        claim.release(finished=crash is None)
+        self.display.ended(name, self.jobs[name], crash is not None)
+        if crash is not None:
+            self.crashes.append(f"{self.jobs[name]}: {crash}")
+            if not self.display.quiet:
+                self.display.write(f"pinnarena: crashed: {self.crashes[-1]}; see {claim.log}\n")

@@ -1,84 +1,174 @@
-"""A process that runs jobs one after another, so that whatever befalls it costs only one run."""
+"""Worker processes, seen from outside: whatever befalls one costs only the run that it has."""
 
-import io
+import codecs
 import os
 import signal
-import threading
+import socket
+import subprocess
+import sys
 import time
-from collections.abc import Callable
-from multiprocessing.connection import Connection
+from contextlib import suppress
+from multiprocessing.connection import Connection, wait
+from pathlib import Path
+from typing import Any
 
-import cloudpickle
-from loky.backend import get_context
+import psutil
 
-from pinnarena.bench.jobs import Job
-from pinnarena.bench.outcome import record_of
-from pinnarena.bench.record import Record
+from pinnarena.bench.messages import ENDINGS, Crash, Event, Task
+from pinnarena.bench.provenance import provenance
+from pinnarena.bench.sources import STANDARD_LIBRARY
+from pinnarena.bench.vitals import Vitals
 
-CHECKPOINT_SECONDS = 15.0
+TICK = 0.2
+LOG_LENGTH = 20_000
+RETIRE_GB = 1.0  # a worker that holds more after a run is replaced, so that a leak does not fall on the next
+
+ONE_THREAD = {
+    f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMEXPR", "NUMBA")
+} | {"VECLIB_MAXIMUM_THREADS": "1"}
+BOOT = (
+    "import sys; sys.path[:] = sys.argv[2:]; from pinnarena.bench.serve import main; main(int(sys.argv[1]))"
+)
+# Its input ends when we do, even by `kill -9`. It then kills its process group: the worker and all that it began.
+GUARD = ["/bin/sh", "-c", "read _; kill -9 0"]
 
 
 class Worker:
-    def __init__(self) -> None:
-        self.process = None
+    """A fresh interpreter, which imports neither the user's script nor anything from the current folder."""
 
-    def run(
-        self, job: Job, checkpoint: bytes | None, listener: Callable[[float, bytes | None], None]
-    ) -> Record:
-        """`listener` gets the run's progress, and now and then a checkpoint to keep."""
-        if self.process is None:
-            context = get_context("loky")
-            self.connection, theirs = context.Pipe()
-            self.process = context.Process(target=_serve, args=(theirs, os.getpid()))
-            self.process.start()
-            theirs.close()
-        self.connection.send_bytes(cloudpickle.dumps((job, checkpoint)))
+    def __init__(self) -> None:
+        self.guard = subprocess.Popen(
+            GUARD,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            process_group=0,
+        )
+        ours, theirs = socket.socketpair()
+        self.connection = Connection(ours.detach())
+        with theirs:
+            self.process = subprocess.Popen(
+                [sys.executable, "-P", "-u", "-c", BOOT, str(theirs.fileno()), *_search_path()],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                pass_fds=[theirs.fileno()],
+                env=os.environ | ONE_THREAD,
+                process_group=self.guard.pid,
+            )
+        assert self.process.stdout
+        self.output = self.process.stdout
+        os.set_blocking(self.output.fileno(), False)
+        self.decoder = codecs.getincrementaldecoder("utf-8")("replace")
+        self.ready = False
+
+    @property
+    def alive(self) -> bool:
+        return self.process.poll() is None
+
+    def start(self, task: Task, memory_gb: float) -> None:
+        self.task, self.log = task, ""
+        self.vitals = Vitals(self.process.pid, task, memory_gb)
+        if self.ready:  # sooner, a large task would block us until the worker had started
+            self._send()
+
+    def _send(self) -> None:
+        with suppress(OSError):  # it has died, which `events` will find
+            self.connection.send(self.task)
+
+    def events(self) -> list[Event]:
+        """Does not wait. The last event may be the run's ending."""
+        alive, messages = self.alive, []
         try:
-            while not isinstance(message := self.connection.recv(), Record):
-                listener(*message)
-        except EOFError:
+            while self.connection.poll():
+                kind, content = self.connection.recv()
+                self.vitals.heard(kind, content)
+                if kind == "ready":
+                    self.ready = True
+                    self._send()
+                elif kind not in ("waiting", "reference"):
+                    messages.append((kind, content))
+        except (EOFError, OSError):
+            alive = False
+        ending = messages.pop() if messages and messages[-1][0] in ENDINGS else None
+        reason = None if ending else self.vitals.fault() if alive else self._cause_of_death()
+        if reason:
+            self.process.terminate()  # it prints where it was
+            self._await_exit()
+        if text := self._printed():
+            messages += [] if reason else [("output", text)]
+        if reason:
+            ending = "crash", Crash(reason, self.log, provenance(self.task.device))
+        if reason or (ending and self.vitals.memory() > min(RETIRE_GB, self.vitals.memory_gb / 2 + 0.2)):
             self.close()
-            return record_of(job, "crashed", "its worker died")
-        return message
+        return [(self.task.name, *message) for message in (*messages, ending) if message]
+
+    def _printed(self) -> str:
+        text = self.decoder.decode(self.output.read(2**20) or b"")
+        self.log = (self.log + text)[-LOG_LENGTH:]
+        return text
+
+    def _await_exit(self) -> None:
+        with suppress(subprocess.TimeoutExpired):
+            self.process.wait(2)
+
+    def _cause_of_death(self) -> str:
+        self._await_exit()
+        match self.process.returncode:
+            case None:
+                return "its worker stopped answering"
+            case code if code >= 0:
+                return f"its worker exited with the code {code}"
+            case code if code == -signal.SIGKILL:
+                return "its worker was killed, perhaps for want of memory"
+            case code:
+                return f"its worker died of signal {-code} ({signal.strsignal(-code)})"
 
     def close(self) -> None:
-        if self.process is not None:
-            self.process.terminate()
-            self.process.join()
-            self.process = None
+        if self.guard.returncode is None:  # until the guard is reaped, the group's number cannot be reused
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(self.guard.pid, signal.SIGKILL)
+            self.process.kill()
+            self.process.wait()
+            self.guard.communicate()
+            self.output.close()
+            self.connection.close()
 
 
-def _serve(connection: Connection, parent: int) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=_follow, args=(parent,), daemon=True).start()
-    import torch
+class LocalPool:
+    def __init__(self, size: int, memory_gb: float | None = None) -> None:
+        """By default a worker may hold its share of 80% of the memory, or 4 GB if that is more."""
+        usable = 0.8 * psutil.virtual_memory().total / 1e9
+        self.size, self.memory_gb = size, memory_gb or min(usable, max(4, usable / size))
+        self.idle: list[Worker] = []
+        self.busy: list[Worker] = []
 
-    from pinnarena.bench.trial import Trial
+    def capacity(self) -> int:
+        return self.size
 
-    while True:
-        job, checkpoint = cloudpickle.loads(connection.recv_bytes())
-        told = saved = time.monotonic()
+    def start(self, task: Task) -> None:
+        while self.idle and not self.idle[-1].alive:
+            self.idle.pop().close()
+        self.busy.append(self.idle.pop() if self.idle else Worker())
+        self.busy[-1].start(task, task.limits.memory_gb or self.memory_gb)
 
-        def tell(trial: Trial) -> None:
-            nonlocal told, saved
-            now, buffer = time.monotonic(), io.BytesIO()
-            if now - saved > CHECKPOINT_SECONDS and (snapshot := trial.snapshot()):
-                saved = now
-                torch.save(snapshot, buffer)
-            if now - told > 0.2 or buffer.tell():
-                told = now
-                connection.send((trial.progress, buffer.getvalue() or None))
+    def events(self) -> list[Event]:
+        channels: list[Any] = [end for worker in self.busy for end in (worker.connection, worker.output)]
+        wait(channels, TICK) if channels else time.sleep(TICK)
+        events: list[Event] = []
+        for worker in list(self.busy):
+            events += (new := worker.events())
+            if new and new[-1][1] in ENDINGS:
+                self.busy.remove(worker)
+                self.idle.append(worker)
+        return events
 
-        try:
-            record = Trial(job, tell).run(
-                checkpoint and torch.load(io.BytesIO(checkpoint), weights_only=True)
-            )
-        except Exception as error:
-            record = record_of(job, "crashed", f"{type(error).__name__}: {error}")
-        connection.send(record)
+    def close(self) -> None:
+        for worker in self.busy + self.idle:
+            worker.close()
 
 
-def _follow(parent: int) -> None:
-    while os.getppid() == parent:
-        time.sleep(0.2)
-    os._exit(1)
+def _search_path() -> list[str]:
+    """Ours, with the standard library first: the user's folder may hold a `random.py`."""
+    standard = [*STANDARD_LIBRARY, *(folder / "lib-dynload" for folder in STANDARD_LIBRARY)]
+    return sorted(map(str, sys.path), key=lambda entry: Path(entry).resolve() not in standard)

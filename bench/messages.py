@@ -1,0 +1,74 @@
+"""What a sweep and its workers say to each other."""
+
+import math
+import os
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal, Protocol
+
+from pinnarena.bench.record import Budget, Provenance
+from pinnarena.solvers.errors import InputError
+
+if TYPE_CHECKING:
+    from pinnarena.bench.parcel import Parcel
+
+
+@dataclass(frozen=True)
+class Limits:
+    checkpoint_seconds: float = 10
+    patience_seconds: float = 120
+    memory_gb: float | None = None  # by default, a share of the worker's machine
+
+    @classmethod
+    def from_environment(cls) -> "Limits":
+        given = {}
+        for field in cls.__dataclass_fields__:
+            if text := os.environ.get(variable := f"PINNARENA_{field.upper()}"):
+                try:
+                    given[field] = float(text)
+                except ValueError:
+                    given[field] = math.nan
+                if not given[field] > 0:
+                    raise InputError(f"{variable} must be a positive number, not {text!r}")
+        return cls(**given)
+
+
+@dataclass(frozen=True)
+class Task:
+    """A job, ready to travel."""
+
+    name: str
+    case: "Parcel"
+    method: "Parcel"
+    seed: int
+    budget: Budget
+    device: str
+    key: str
+    checkpoint: bytes | None
+    limits: Limits
+
+
+@dataclass(frozen=True)
+class Crash:
+    reason: str
+    log: str = ""  # the traceback, or the worker's last output
+    provenance: Provenance | None = None
+
+
+# progress: a share of the budget. checkpoint: bytes to keep. output: printed text. note: a sentence for the user.
+# A run ends with a record, a crash, or a refusal: the reason that the worker must not take it.
+Kind = Literal["progress", "checkpoint", "output", "note", "record", "crash", "refusal"]
+ENDINGS = ("record", "crash", "refusal")
+Event = tuple[str, Kind, Any]  # the task's name comes first
+
+
+class Pool(Protocol):
+    def capacity(self) -> int:
+        """How many tasks to have under way."""
+
+    def start(self, task: Task) -> None: ...
+
+    def events(self) -> list[Event]:
+        """What has happened since the last call. Waits a moment if nothing has."""
+
+    def close(self) -> None:
+        """Abandons whatever is under way."""
