@@ -72,10 +72,10 @@ class Trial:
             with threadpool_limits(1), self.setup.running():
                 self.method.prepare(self.case.problem, self.job.device)
             with threadpool_limits(1):  # again: `prepare` may have loaded another BLAS
-                self._start(snapshot)
+                self.start(snapshot)
                 return self._train()
 
-    def _start(self, snapshot: dict[str, Any] | None) -> None:
+    def start(self, snapshot: dict[str, Any] | None = None) -> None:
         # For methods and modules that draw from the global generators.
         random.seed(self.job.seed)
         np.random.seed(self.job.seed)  # noqa: NPY002
@@ -123,7 +123,7 @@ class Trial:
                     return self._record("diverged", f"its error grew to {error:.1e} times the solution")
                 if ended:
                     return self._record(
-                        "finished", rel_l2=error, mse=mse, picture=draw(self.case, self._predict)
+                        "finished", rel_l2=error, mse=mse, picture=draw(self.case, self.predict)
                     )
             if self.listener:
                 self.listener(self)
@@ -140,7 +140,7 @@ class Trial:
                 if self.steps >= checkpoint or seconds >= until or solver.done:
                     break
 
-    def _predict(self, points: Array) -> Array:
+    def predict(self, points: Array) -> Array:
         prediction = np.asarray(self.solver.predict(points), dtype=float)
         prediction = prediction[:, None] if prediction.ndim == 1 else prediction
         if prediction.shape != (expected := (len(points), len(self.case.problem.outputs))):
@@ -148,7 +148,7 @@ class Trial:
         return self.case.select(prediction)
 
     def _measure(self) -> tuple[float, float]:
-        error, mse = errors(self._predict(self.case.points), self.truth)
+        error, mse = errors(self.predict(self.case.points), self.truth)
         row = {"step": self.steps, **vars(self.clock), "rel_l2": error}
         row |= {f"losses/{name}": float(loss) for name, loss in self.solver.losses().items()}
         row |= {f"monitors/{name}": float(value) for name, value in self.solver.monitors().items()}

@@ -8,6 +8,9 @@ from pinnarena.solvers.problem import Problem
 if TYPE_CHECKING:
     from pinnarena.solvers.training import Training
 
+# Steps. On tuning seeds, stages of 1,000 steps arrived three times later on the fast waves and ended no better.
+LONGEST_STAGE = 300
+
 
 @dataclass(frozen=True)
 class Stage:
@@ -22,8 +25,9 @@ class Curriculum:
     """Algorithm 1 of Fan et al. (2024), within a fixed budget.
 
     First the conditions alone, until their loss is below `pretrain_loss`. Then `stages` values of the ramped
-    coefficient, each until the weighted loss is below `stage_loss`. Each of these has a cap: `stage_steps`, or
-    else an equal part of `share` of the budget. The last stage is the target, and has the rest of the budget.
+    coefficient, each until the weighted loss is below `stage_loss`. Each of these has a cap: `stage_steps`,
+    or else an equal part of `share` of the budget, up to 300 steps. The last stage is the target, and has the
+    rest of the budget.
     """
 
     stages: int = 10
@@ -56,6 +60,7 @@ class Curriculum:
             capped = training.steps - stage.first_step >= self.stage_steps
         else:
             capped = training.progress - stage.first_progress >= self.share / self.stages - 1e-12
+            capped |= training.steps - stage.first_step >= LONGEST_STAGE
         if not (solved or capped):
             return stage
         coefficient = self._coefficient(training.problem, stage.number + 1)

@@ -12,7 +12,11 @@ U, V = symbols("u v", cls=Function)
 
 def beam():
     u = U(x)
-    ends = {f"{name} {end}": Eq(u.diff(x, n).subs(x, end), 0) for n, name in ((0, "value"), (2, "moment")) for end in (0, 1)}
+    ends = {
+        f"{name} {end}": Eq(u.diff(x, n).subs(x, end), 0)
+        for n, name in ((0, "value"), (2, "moment"))
+        for end in (0, 1)
+    }
     return Case(Problem(u, Box({x: (0, 1)}), Eq(u.diff(x, 4), pi**4 * sin(pi * x)), ends), sin(pi * x))
 
 
@@ -39,7 +43,10 @@ def robin_annulus():
 
 def heated_ball():
     u, ball, exact = U(x, y, z, t), Disc({x: 0, y: 0, z: 0}, 1), x**2 + y**2 + z**2 + 6 * t
-    conditions = {"start": Eq(u.subs(t, 0), exact), "flux": On(ball.boundary, Eq(ball.boundary.normal_derivative(u), 2))}
+    conditions = {
+        "start": Eq(u.subs(t, 0), exact),
+        "flux": On(ball.boundary, Eq(ball.boundary.normal_derivative(u), 2)),
+    }
     equation = Eq(u.diff(t), u.diff(x, 2) + u.diff(y, 2) + u.diff(z, 2))
     return Case(Problem(u, ball * Box({t: (0, 1)}), equation, conditions, time=t), exact)
 
@@ -47,7 +54,10 @@ def heated_ball():
 def periodic_system():
     u, v = U(x, t), V(x, t)
     square = u**2 + v**2
-    equations = {"real": Eq(u.diff(t) + v.diff(x, 2), -square * v / 2), "imaginary": Eq(v.diff(t) - u.diff(x, 2), square * u / 2)}
+    equations = {
+        "real": Eq(u.diff(t) + v.diff(x, 2), -square * v / 2),
+        "imaginary": Eq(v.diff(t) - u.diff(x, 2), square * u / 2),
+    }
     conditions = {"u0": Eq(u.subs(t, 0), cos(x)), "v0": Eq(v.subs(t, 0), sin(x))}
     for name, quantity in {"u": u, "v": v, "u_x": u.diff(x), "v_x": v.diff(x)}.items():
         conditions[name] = Eq(quantity.subs(x, 0), quantity.subs(x, 2 * pi))
@@ -88,7 +98,10 @@ def double_integral():
 def interior_point():
     u = U(x)
     conditions = {"middle": Eq(u.subs(x, 0.5), exp(0.5)), "slope": Eq(u.diff(x).subs(x, 1), exp(1))}
-    return Case(Problem(u, Box({x: (0, 1)}), Eq(u.diff(x, 2) + u.diff(x) * Abs(u), exp(x) + exp(2 * x)), conditions), exp(x))
+    return Case(
+        Problem(u, Box({x: (0, 1)}), Eq(u.diff(x, 2) + u.diff(x) * Abs(u), exp(x) + exp(2 * x)), conditions),
+        exp(x),
+    )
 
 
 def unknown_rate():
@@ -101,7 +114,13 @@ def unknown_rate():
 def unknown_source():
     u, source, places = U(x, t), V(x), np.linspace(0, 1, 40)
     data = Observed(u, np.c_[places, np.ones(40)], np.sin(places))
-    problem = Problem([u, source], Box({x: (0, 1), t: (0, 1)}), Eq(u.diff(t), source), {"start": Eq(u.subs(t, 0), 0), "end": data}, time=t)
+    problem = Problem(
+        [u, source],
+        Box({x: (0, 1), t: (0, 1)}),
+        Eq(u.diff(t), source),
+        {"start": Eq(u.subs(t, 0), 0), "end": data},
+        time=t,
+    )
     return Case(problem, {u: t * sin(x), source: sin(x)})
 
 

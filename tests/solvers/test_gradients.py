@@ -16,7 +16,9 @@ POINTS = 9
 def oracle(training, points):
     """The loss and its gradient. Of the engine this uses only parsed terms, scale factors and quadrature rules."""
     problem, scaling, model = training.problem, training.residuals.scaling, training.model
-    *layers, unknowns = parameters = [torch.tensor(p, requires_grad=True) for p in model.split(model.parameters)]
+    *layers, unknowns = parameters = [
+        torch.tensor(p, requires_grad=True) for p in model.split(model.parameters)
+    ]
 
     def network(inputs):
         signal = (inputs - torch.tensor(scaling.centre)) / torch.tensor(scaling.half)
@@ -33,7 +35,9 @@ def oracle(training, points):
             inputs = torch.stack(torch.broadcast_tensors(*columns, values["rows"])[:-1], -1).requires_grad_()
             values[symbol] = network(inputs)[..., probe.field]
             for axis in probe.derivative:
-                gradient = torch.autograd.grad(values[symbol].sum(), inputs, create_graph=True, materialize_grads=True)
+                gradient = torch.autograd.grad(
+                    values[symbol].sum(), inputs, create_graph=True, materialize_grads=True
+                )
                 values[symbol] = gradient[0][..., axis] + 0 * inputs[..., axis]
         for symbol in expression.free_symbols & residual.integrals.keys():
             integral, inner, measure = residual.integrals[symbol], dict(values), 1
@@ -57,7 +61,9 @@ def oracle(training, points):
         values |= dict(zip(problem.unknowns, unknowns, strict=True)) | {"rows": torch.zeros(len(rows))}
         for term in (term for term in problem.terms if term.name in block.names):
             residual = evaluate(term.residual.expression, values, term.residual, block)
-            loss = loss + training.weights[term.name] * (scaling.factors[term.name] * residual).square().mean()
+            loss = (
+                loss + training.weights[term.name] * (scaling.factors[term.name] * residual).square().mean()
+            )
     gradients = torch.autograd.grad(loss, parameters, materialize_grads=True)
     return loss.item(), np.concatenate([gradient.numpy().ravel() for gradient in gradients])
 
@@ -70,7 +76,8 @@ def assert_matches_autograd(problem, **parts):
     training.weights = {name: rng.uniform(0.5, 2) for name in training.weights}
     points = [rng.permutation(rows)[:POINTS] for rows in training.points]
     training.batches = [
-        (part, part.block.bind(rows, problem.coefficients)) for part, rows in zip(training.parts, points, strict=True)
+        (part, part.block.bind(rows, problem.coefficients))
+        for part, rows in zip(training.parts, points, strict=True)
     ]
     for part in training.parts:
         part.tile = min(part.tile, 4)  # several tiles, the last one short
@@ -113,7 +120,9 @@ def test_a_users_module_gets_the_same_gradient(statements, name):
     fast = Pinn(MLP(12, 2), precision="float64", batch=32).start(problem, Setup(0))
 
     def module(inputs, outputs):
-        linear = [torch.nn.Linear(*size, dtype=torch.float64) for size in ((inputs, 12), (12, 12), (12, outputs))]
+        linear = [
+            torch.nn.Linear(*size, dtype=torch.float64) for size in ((inputs, 12), (12, 12), (12, outputs))
+        ]
         for mine, theirs in zip(linear, fast.model.layers, strict=True):
             mine.weight.data, mine.bias.data = torch.tensor(theirs.weights.T), torch.tensor(theirs.bias)
         return torch.nn.Sequential(linear[0], torch.nn.Tanh(), linear[1], torch.nn.Tanh(), linear[2])
@@ -122,11 +131,17 @@ def test_a_users_module_gets_the_same_gradient(statements, name):
     fast.advance(0)
     slow.advance(0)
     assert (fast.derivatives, slow.derivatives) == ("taylor", "autograd")
-    for ours, theirs in zip(fast.model.split(fast.model.gradient), slow.model.split(slow.model.gradient), strict=True):
+    for ours, theirs in zip(
+        fast.model.split(fast.model.gradient), slow.model.split(slow.model.gradient), strict=True
+    ):
         np.testing.assert_allclose(theirs.T, ours, rtol=1e-8, atol=1e-12)
 
 
-@pytest.mark.parametrize(("case", "streams"), [("wave", 4), ("heat", 3), ("poisson-nd:dim=5", 7), ("convection", 2)])
+@pytest.mark.parametrize(
+    ("case", "streams"), [("wave", 4), ("heat", 3), ("poisson-nd:dim=5", 7), ("convection", 2)]
+)
 def test_the_linear_part_travels_as_one_stream(case, streams):
-    training = Pinn(MLP(12, 2), precision="float64").start(registry.cases.resolve(case).value.problem, Setup(0))
+    training = Pinn(MLP(12, 2), precision="float64").start(
+        registry.cases.resolve(case).value.problem, Setup(0)
+    )
     assert [len(site.jet) for site in training.residuals.blocks[0].sites] == [streams]

@@ -1,0 +1,1 @@
+pytest_plugins = ["pinnarena.pytest_plugin", "pytester"]

@@ -1,0 +1,114 @@
+"""`pytest --benchmark`. Switch it on in a root conftest.py: `pytest_plugins = ["pinnarena.pytest_plugin"]`."""
+
+import math
+from collections.abc import Callable, Iterable
+from statistics import median
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+if TYPE_CHECKING:
+    from pinnarena.bench.case import Case
+    from pinnarena.bench.record import Record
+    from pinnarena.solvers.method import Method
+
+
+_trained: list[float] = []
+
+
+def training_seconds() -> float:
+    """pytest-benchmark's timer: the harness's clock, which leaves out compilation and measurement."""
+    return math.fsum(_trained)
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.addoption("--benchmark", action="store_true", help="Run the benchmarks instead of the tests.")
+
+
+def _wanted(config: pytest.Config) -> bool:
+    return bool(config.getoption("--benchmark") or config.getoption("benchmark_only", False))
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    if _wanted(config) and not config.pluginmanager.hasplugin("benchmark"):
+        raise pytest.UsageError("--benchmark needs pytest-benchmark: install pinnarena's `test` extra")
+    if _wanted(config) and config.getoption("dist", "no") != "no":
+        raise pytest.UsageError(
+            "--benchmark cannot run under xdist, which turns pytest-benchmark's timing off"
+        )
+
+
+def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
+    kept, dropped = [], []
+    for item in items:
+        fixtures = getattr(item, "fixturenames", ())
+        if "arena" in fixtures and _wanted(config):
+            own = item.get_closest_marker("benchmark")
+            item.add_marker(
+                pytest.mark.benchmark(**{**(own.kwargs if own else {}), "timer": training_seconds}), False
+            )
+        runs = "benchmark" in fixtures if _wanted(config) else "arena" not in fixtures
+        (kept if runs else dropped).append(item)
+    config.hook.pytest_deselected(items=dropped)
+    items[:] = kept
+
+
+@pytest.fixture
+def arena(benchmark: Any) -> Callable[..., list["Record"]]:
+    """Runs one pair through the harness, a round a seed, and asserts that its median error is `below` a bar."""
+    from pinnarena.bench.jobs import budget_of, plan
+    from pinnarena.bench.plugins import load_plugins
+    from pinnarena.bench.trial import Trial
+
+    def measure(
+        case: "str | Case",
+        method: "str | Method",
+        *,
+        below: float,
+        steps: int | None = None,
+        seconds: float | None = None,
+        seeds: int = 3,
+    ) -> list["Record"]:
+        load_plugins()
+        jobs, records = plan({"case": case}, {"method": method}, seeds, budget_of(steps, seconds)), []
+
+        def next_seed() -> None:
+            records.append(Trial(jobs[len(records)]).run())
+            _trained.append(records[-1].seconds)
+
+        benchmark.group = benchmark.group or jobs[0].case.id
+        benchmark.pedantic(next_seed, rounds=seeds)
+        benchmark.extra_info.update(_extra_info(records))
+        for record in records:
+            assert record.status == "finished", f"seed {record.seed} is {record.status}: {record.reason}"
+        error = benchmark.extra_info["rel_l2"]
+        assert error < below, f"the median relative L2 error is {error:.3g}, not below {below:g}"
+        return records
+
+    return measure
+
+
+def _median(values: Iterable[float | None]) -> float | None:
+    """What is missing counts as infinite, and is None again in the result: JSON has no infinity."""
+    middle = median(math.inf if value is None else float(value) for value in values)
+    return middle if math.isfinite(middle) else None
+
+
+def _extra_info(records: list["Record"]) -> dict[str, Any]:
+    from pinnarena.reports.arrival import arrival
+
+    first = records[0]
+    arrivals = [arrival(record.curve, record.facts.tolerance) for record in records]
+    return {
+        "case": first.case,
+        "method": first.method,
+        "budget": str(first.budget),
+        "rel_l2": _median(record.rel_l2 for record in records),
+        "rel_l2_by_seed": [record.rel_l2 for record in records],
+        "mse": _median(record.mse for record in records),
+        "tolerance": first.facts.tolerance,
+        "arrivals": sum(found is not None for found in arrivals),
+        "steps_to_tol": _median(found and found.steps for found in arrivals),
+        "seconds_to_tol": _median(found and found.seconds for found in arrivals),
+        "setup_seconds": first.setup_seconds,
+    }
