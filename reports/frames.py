@@ -1,0 +1,101 @@
+"""The frames behind `runs.csv` and `summary.csv`."""
+
+import math
+from typing import Any
+
+import pandas as pd
+
+from pinnarena.bench.record import Record
+from pinnarena.reports.comparison import Cell, Group, compare_errors, compare_times
+from pinnarena.reports.measures import UNITS, arrival, below_reference, clock, final_error
+from pinnarena.reports.statistics import Estimate
+
+# What a frame of no runs still has.
+RUN_COLUMNS = [
+    *("case", "method", "seed", "status", "steps", "seconds", "setup_seconds", "rel_l2", "mse"),
+    *("tolerance", "steps_to_tol", "seconds_to_tol"),
+]
+
+
+def runs_frame(groups: list[Group]) -> pd.DataFrame:
+    rows = [run_row(run, group.tolerance) for group in groups for run in group.runs]
+    if not rows:
+        return pd.DataFrame(columns=RUN_COLUMNS)
+    types = {"steps_to_tol": "Int64", "budget_steps": "Int64", "budget_seconds": float, "mse": float}
+    return pd.DataFrame(rows).astype(types)
+
+
+def run_row(run: Record, tolerance: float) -> dict[str, Any]:
+    times = {unit: arrival(run, tolerance, unit).high for unit in UNITS}
+    return {
+        **{name: getattr(run, name) for name in RUN_COLUMNS[:7]},
+        "rel_l2": final_error(run),
+        "mse": math.inf if run.status == "diverged" else run.mse,
+        "tolerance": tolerance,
+        **{f"{unit}_to_tol": time if time < math.inf else math.nan for unit, time in times.items()},
+        "cpu_seconds": run.cpu_seconds,
+        "peak_memory_mb": run.peak_memory_mb,
+        "budget_steps": run.budget.steps,
+        "budget_seconds": run.budget.seconds,
+        "oracle": run.oracle,
+        "deterministic": run.deterministic,
+        "reference_error": run.facts.reference_error,
+        "below_reference": below_reference(run),
+        "reason": run.reason,
+        **run.provenance.model_dump(
+            mode="json", include={"created", "commit", "machine", "device", "threads", "precision"}
+        ),
+        "key": run.key,
+    }
+
+
+def summary_frame(groups: list[Group]) -> pd.DataFrame:
+    rows = [_summary_row(group, cell) for group in groups for cell in group.cells]
+    if not rows:
+        return pd.DataFrame(columns=["case", "method", "seeds"])
+    frame = pd.DataFrame(rows).astype({"budget_steps": "Int64", "budget_seconds": float})
+    return frame.astype({column: "Int64" for column in frame if column.endswith("_pairs")})
+
+
+def _summary_row(group: Group, cell: Cell) -> dict[str, Any]:
+    row: dict[str, Any] = {
+        "case": group.case,
+        "method": cell.method,
+        "seeds": len(cell.counted),
+        "arrivals": cell.arrivals(group.tolerance),
+        "tolerance": group.tolerance,
+        **_columns("rel_l2", cell.error),
+    }
+    for unit in UNITS:
+        row |= _columns(f"{unit}_to_tol", cell.time(group.tolerance, unit))
+    base = group.baseline if cell in group.ranked and cell is not group.baseline else None
+    row["baseline"] = base.method if base else ""
+    comparisons = {"digits_gained": compare_errors(cell, base) if base else None} | {
+        f"{unit}_ratio": compare_times(cell, base, group.tolerance, unit) if base else None for unit in UNITS
+    }
+    for name, estimate in comparisons.items():
+        row |= _columns(name, estimate) | {f"{name}_pairs": estimate.seeds if estimate else None}
+    statuses = [run.status for run in cell.runs]
+    return row | {
+        **{status: statuses.count(status) for status in ("diverged", "crashed", "unsupported")},
+        "oracle": cell.oracle,
+        "identical_seeds": cell.identical,
+        "below_reference": any(map(below_reference, cell.runs)),
+        "mixed_code": cell.mixed,
+        "budget_steps": group.budget.steps,
+        "budget_seconds": group.budget.seconds,
+        "device": cell.runs[0].provenance.device,
+        "machines": " ".join(sorted({clock(run)[0] for run in cell.runs})),
+        "commits": " ".join(sorted({run.provenance.commit for run in cell.runs})),
+        "group": group.name,
+    }
+
+
+def _columns(name: str, estimate: Estimate | None) -> dict[str, float]:
+    """The median if it is known, and its interval if there are seeds enough."""
+    median = low = high = math.nan
+    if estimate and estimate.seeds:
+        median = estimate.median.value
+        if not estimate.too_few:
+            low, high = estimate.low, estimate.high
+    return {name: median, f"{name}_low": low, f"{name}_high": high}

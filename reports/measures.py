@@ -1,0 +1,67 @@
+"""What one run says of its error and of its arrival at a tolerance."""
+
+import math
+from typing import Literal
+
+import numpy as np
+
+from pinnarena.bench.record import Record
+from pinnarena.reports.statistics import Bounds
+
+Unit = Literal["steps", "seconds", "cpu_seconds"]
+UNITS: tuple[Unit, ...] = ("steps", "seconds", "cpu_seconds")
+
+NEVER = Bounds(math.inf, math.inf)
+
+
+def counts(run: Record) -> bool:
+    """Crashed and unsupported runs measured nothing, so they enter no statistic. Diverged runs do."""
+    return run.status in ("finished", "diverged")
+
+
+def final_error(run: Record) -> float:
+    """Infinite if the run diverged, NaN if it does not count."""
+    if run.status == "diverged":
+        return math.inf
+    return math.nan if run.rel_l2 is None else run.rel_l2
+
+
+def below_reference(run: Record) -> bool:
+    return final_error(run) < run.facts.reference_error
+
+
+def error_bounds(run: Record) -> Bounds:
+    """The final error. Below the reference's own error, the triangle inequality is all that is known."""
+    error = final_error(run)
+    return Bounds(0.0, error + run.facts.reference_error) if below_reference(run) else Bounds(error, error)
+
+
+def checkpoints(run: Record, unit: Unit) -> np.ndarray:
+    return getattr(run.curve, "step" if unit == "steps" else unit)
+
+
+def arrival(run: Record, tolerance: float, unit: Unit = "seconds") -> Bounds:
+    """When the error was first at or below `tolerance`. `high` is finite only if the run arrived.
+
+    A run that its budget cut short might arrive at any later time. One that diverged, or that stopped of its
+    own accord above the tolerance, never does.
+    """
+    if run.status != "finished":
+        return NEVER
+    within = np.flatnonzero(run.curve.rel_l2 <= tolerance)
+    if within.size:
+        time = float(checkpoints(run, unit)[within[0]])
+        return Bounds(time, time)
+    cut_short = run.steps >= (run.budget.steps or math.inf) or run.seconds >= (run.budget.seconds or math.inf)
+    return Bounds(float(getattr(run, unit)), math.inf) if cut_short else NEVER
+
+
+def clock(run: Record) -> tuple[str, str, int]:
+    """Seconds compare only between runs that agree on this."""
+    return run.provenance.machine, run.provenance.device, run.provenance.threads
+
+
+def was_busy(run: Record) -> bool:
+    """The run waited for a tenth of its time, and for longer than a scheduler's hiccup."""
+    waited = run.seconds - run.cpu_seconds
+    return run.provenance.device == "cpu" and waited > max(0.1 * run.cpu_seconds, 0.05)

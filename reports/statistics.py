@@ -1,0 +1,85 @@
+"""Medians with the exact sign interval, for values that may be infinite or known only by bounds."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import bdtr
+
+TAIL = 0.05  # on each side: a 90% interval
+FEWEST_SEEDS = 5  # the smallest n with 2⁻ⁿ ≤ TAIL
+
+
+class Bounds(NamedTuple):
+    """A value in [low, high]. A time cut short at B is (B, ∞); one that never comes is (∞, ∞)."""
+
+    low: float
+    high: float
+
+    @property
+    def value(self) -> float:
+        """NaN unless the bounds meet."""
+        return self.low if self.low == self.high else math.nan
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A median over `seeds` values, and its interval [low, high], which too few seeds leave unbounded."""
+
+    median: Bounds
+    low: float
+    high: float
+    seeds: int
+    exact: bool = False  # no seed can change it
+
+    @property
+    def too_few(self) -> bool:
+        return self.seeds < FEWEST_SEEDS and not self.exact
+
+    def without_chance(self) -> "Estimate":
+        """For deterministic methods, whose one value needs no interval."""
+        return replace(self, low=self.median.low, high=self.median.high, exact=True)
+
+
+@cache
+def sign_rank(n: int) -> int:
+    """The largest k with P(Binomial(n, ½) ≤ k − 1) ≤ TAIL."""
+    return int(np.sum(bdtr(np.arange(n), n, 0.5) <= TAIL))
+
+
+def sign_interval(values: Iterable[float | Bounds], floor: float = -math.inf) -> Estimate:
+    """From the k-th smallest lower bound to the k-th largest upper bound. No value can lie below `floor`."""
+    bounds = [value if isinstance(value, tuple) else (value, value) for value in values]
+    lows = sorted(floor if math.isnan(low) else float(low) for low, _ in bounds)
+    highs = sorted(math.inf if math.isnan(high) else float(high) for _, high in bounds)
+    k = sign_rank(len(bounds))
+    low, high = (lows[k - 1], highs[-k]) if k else (floor, math.inf)
+    return Estimate(Bounds(_median(lows, floor), _median(highs, math.inf)), low, high, len(bounds))
+
+
+def _median(ordered: list[float], unknown: float) -> float:
+    n = len(ordered)
+    middle = (ordered[(n - 1) // 2] + ordered[n // 2]) / 2 if n else math.nan
+    return unknown if math.isnan(middle) else middle
+
+
+def _quotients(pairs: Iterable[tuple[Bounds, Bounds]]) -> np.ndarray:
+    """Bounds on each first / second. ∞ / ∞ and 0 / 0 give NaN: nothing is known."""
+    bounds = np.array(list(pairs), dtype=float).reshape(-1, 2, 2)
+    with np.errstate(all="ignore"):
+        return bounds[:, 0] / bounds[:, 1, ::-1]
+
+
+def time_ratio(pairs: Iterable[tuple[Bounds, Bounds]]) -> Estimate:
+    """The median of T_new / T_base over (new, base) pairs, one a seed. Below 1, the new method is faster."""
+    return sign_interval(map(Bounds._make, _quotients(pairs)), floor=0.0)
+
+
+def accuracy_gain(pairs: Iterable[tuple[Bounds, Bounds]]) -> Estimate:
+    """The median of log₁₀(error_base / error_new) over (new, base) pairs: the digits that new gains."""
+    with np.errstate(divide="ignore"):
+        digits = np.log10(_quotients((base, new) for new, base in pairs))
+    return sign_interval(map(Bounds._make, digits))
