@@ -109,7 +109,7 @@ def _cautions(groups: list[Group]) -> Iterator[str]:
         )
     fates = {
         "diverged": "diverged, and each counts with infinite error",
-        "crashed": "crashed, and no statistic includes them",
+        "crashed": "crashed, and crashes enter no statistic",
         "unsupported": "could not run (unsupported)",
     }
     for status, fate in fates.items():
