@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from pinnarena.bench.store import read_records, write_atomically
+from pinnarena.bench.store import Store, read_records, write_atomically
 from pinnarena.reports.comparison import arrange
 from pinnarena.reports.frames import runs_frame, summary_frame
 from pinnarena.reports.output import check_folder, remove_figures, write_page, writing
@@ -42,7 +42,7 @@ def _write(
         raise InputError(f"a tolerance must be a positive number, not {tolerance}")
     check_folder(out)
     for folder in folders:
-        next(read_records([folder]), None)  # a mistyped folder is refused before `out` is made
+        Store(folder).require_runs()  # a mistyped folder is refused before `out` is made
     with writing(out):  # the reading too: the report written last has seen the most runs
         groups = arrange(choose(map(slim, read_records(folders)), current), tolerance, current)
         runs, summary = runs_frame(groups), summary_frame(groups)

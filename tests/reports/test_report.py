@@ -23,6 +23,7 @@ def report(tmp_path):
 
     def make(runs, write=write_tables, **options):
         store = Store(tmp_path)
+        (tmp_path / "runs").mkdir(exist_ok=True)
         for run in runs:
             store.write(run)
         write([tmp_path], tmp_path, **options)
