@@ -1,12 +1,15 @@
-"""The check, before any training, that a closed form solves its problem."""
+"""The checks, before any training, that a reference is usable and solves its problem."""
 
 import numpy as np
 
 from pinnarena.bench.case import Case
 from pinnarena.bench.reference import Formula
+from pinnarena.bench.spotchecks import check_conditions
+from pinnarena.bench.table import describe
 from pinnarena.solvers.arrays import Array
 from pinnarena.solvers.blocks import Batch, Block
 from pinnarena.solvers.errors import InputError
+from pinnarena.solvers.problem import Problem
 from pinnarena.solvers.quadrature import Quadrature
 from pinnarena.solvers.regions import Measurements, Slice
 from pinnarena.solvers.residuals import compile_problem
@@ -17,17 +20,27 @@ MISMATCH = 1e-6  # of the largest part of a term
 
 
 def check(case: Case) -> None:
-    """Raises an `InputError` that names the first equation or condition that the closed form breaks."""
-    problem, formula = case.problem, case.solution
-    if not isinstance(formula, Formula):
+    """Raises an `InputError` that names the first fault, such as a condition that the reference breaks."""
+    problem, reference = case.problem, case.solution
+    if reference.deferred:
         return
-    truth = case.truth(case.points)
-    if not np.isfinite(truth).all():
-        raise InputError(f"the reference is not finite at {case.points[~np.isfinite(truth).all(axis=1)][0]}")
-    if not truth.any():
+    if not len(case.points):
+        raise InputError("no point of the evaluation grid lies in the domain")
+    with np.errstate(all="ignore"):
+        values = reference(case.points)
+    if np.shape(values) != (shape := (len(case.points), len(reference.outputs))):
+        raise InputError(f"the reference gave the shape {np.shape(values)}, not {shape}")
+    for point in case.points[~np.isfinite(values).all(axis=1)][:1]:
+        raise InputError(f"the reference is not finite at {describe(problem.domain, point)}")
+    if not values[:, [reference.outputs.index(name) for name in case.outputs]].any():
         raise InputError("the reference is zero everywhere, so a relative error has no meaning")
-    if set(formula.outputs) != set(problem.outputs):
-        return
+    if isinstance(reference, Formula) and set(reference.outputs) == set(problem.outputs):
+        _check_formula(problem, reference)
+    elif reference.points is None:
+        check_conditions(problem, reference, float(np.abs(values).max()))
+
+
+def _check_formula(problem: Problem, formula: Formula) -> None:
     residuals = compile_problem(problem, True, Quadrature(1e-10))
     rng = np.random.default_rng(0)
     size = (

@@ -111,7 +111,9 @@ def _local_numbers(cells: list[str], rows: list[int], names: list[str]) -> Array
 
     fitting = [mark for mark, misfit in misfits.items() if misfit is None]
     if not fitting:
-        raise fault(max(filter(None, misfits.values()), default=0), "not a finite number")
+        for index in (i for i, cell in enumerate(plain) if not any(_is_number(cell, mark) for mark in ".,")):
+            raise fault(index, "not a finite number")
+        raise fault(misfits["."] or 0, "with a decimal comma, but other cells have a decimal point")
     if len(fitting) == 2:
         for index in (i for i, cell in enumerate(plain) if "," in cell):
             raise fault(index, "where the comma may mark decimals or thousands: write a decimal point")

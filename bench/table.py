@@ -154,7 +154,11 @@ def _flattened(columns: dict[str, Array], coordinates: list[str]) -> tuple[dict[
         along = {name: _axis(name, columns[name], shape) for name in axes}
     if math.prod(shape) > MOST_POINTS:
         raise InputError(f"it has more than {MOST_POINTS:,} points, which is the limit")
-    fits = all(name in along or shapes[name] in (shape, ()) for name in columns)
+    # One number may stand for a whole column, as t = 1 does; a field's array of length one is a slip.
+    constant = [
+        name for name in columns if not shapes[name] and (name in coordinates or not columns[name].ndim)
+    ]
+    fits = all(name in along or name in constant or shapes[name] == shape for name in columns)
     if not fits or (along and sorted(along.values()) != list(range(len(shape)))):
         found = ", ".join(f"{name} {column.shape}" for name, column in columns.items())
         raise InputError(f"the shapes {found} make neither a list of points nor a grid")

@@ -3,11 +3,39 @@
 from collections.abc import Callable
 
 from pinnarena.bench.case import Case
-from pinnarena.bench.cases import heat, ruin, wave
+from pinnarena.bench.cases import (
+    allen_cahn,
+    burgers,
+    cavity,
+    claims,
+    failure_modes,
+    heat,
+    holes,
+    inverse,
+    kdv,
+    modes,
+    ruin,
+    wave,
+)
 
 CASES: dict[str, Callable[..., Case]] = {
     "wave": wave.wave,
     "heat": heat.heat,
     "ruin-exponential": ruin.ruin_exponential,
     "ruin-pareto": ruin.ruin_pareto,
+    "ruin-gamma": claims.ruin_gamma,
+    "convection": failure_modes.convection,
+    "reaction": failure_modes.reaction,
+    "reaction-diffusion": failure_modes.reaction_diffusion,
+    "burgers": burgers.burgers,
+    "allen-cahn": allen_cahn.allen_cahn,
+    "kdv": kdv.kdv,
+    "wave-modes": modes.wave_modes,
+    "helmholtz": modes.helmholtz,
+    "heat-multiscale": modes.heat_multiscale,
+    "poisson-holes": holes.poisson_holes,
+    "poisson-boltzmann": holes.poisson_boltzmann,
+    "poisson-nd": modes.poisson_nd,
+    "cavity": cavity.cavity,
+    "heat-inverse": inverse.heat_inverse,
 }

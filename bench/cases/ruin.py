@@ -7,7 +7,8 @@ from numpy.typing import ArrayLike
 from sympy import Eq, Expr, Function, Integral, Symbol, exp, symbols
 
 from pinnarena.bench.case import Case
-from pinnarena.bench.references.ruin import Law, Ruin
+from pinnarena.bench.references.laws import Law
+from pinnarena.bench.references.ruin import Ruin
 from pinnarena.bench.settings import Count, Positive
 from pinnarena.solvers.domains import Box
 from pinnarena.solvers.errors import InputError
@@ -28,13 +29,16 @@ def ruin_problem(
     premium: float,
     xmax: float,
     points: int | ArrayLike,
+    support: tuple[Expr, Expr] = (0, x),
 ) -> Problem:
     """`tail` = 1 − F and `density` = F′ are in x; they and the `mean` claim may use the symbols of `law`."""
     if premium <= (expected := arrivals * float(mean.subs(law))):
         raise InputError(
             f"the premium {premium:g} must exceed the expected claims {expected:g}, or ruin is certain"
         )
-    convolution = Integral(psi.subs(x, x - s) * density.subs(x, s), (s, 0, x))
+    if xmax > 1e12 * float(mean.subs(law)):
+        raise InputError(f"xmax must be at most 1e12 times the mean claim, not {xmax:g}")
+    convolution = Integral(psi.subs(x, x - s) * density.subs(x, s), (s, *support))
     return Problem(
         psi,
         Box({x: (0, xmax)}),

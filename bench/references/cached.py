@@ -13,7 +13,7 @@ from pinnarena.solvers.cache import cache_folder
 
 
 def cached(compute: Callable[..., dict[str, Array]]) -> Callable[..., dict[str, Array]]:
-    """Keeps the named arrays that `compute` returns, keyed by its arguments and all the code that it imports."""
+    """Keeps the named arrays that `compute` returns, keyed by its arguments and the code that it imports."""
 
     @wraps(compute)
     def load_or_compute(*arguments: Any) -> dict[str, Array]:

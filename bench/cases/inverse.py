@@ -1,0 +1,41 @@
+"""An inverse problem from PINNacle (Hao et al. 2024)."""
+
+import numpy as np
+from sympy import Eq, Function, cos, exp, pi, sin, symbols
+
+from pinnarena.bench.case import Case
+from pinnarena.solvers.domains import Box
+from pinnarena.solvers.problem import Observed, On, Problem
+
+SENSORS, NOISE = 2500, 0.1
+
+
+def heat_inverse() -> Case:
+    """Find the conductivity a in u_t − ∇·(a∇u) = f from noisy temperatures (Hao et al. 2024)."""
+    x, y, t = symbols("x y t")
+    u, a, square = Function("u")(x, y, t), Function("a")(x, y), Box({x: (-1, 1), y: (-1, 1)})
+    mode = sin(pi * x) * sin(pi * y)
+    steepness = (cos(pi * x) * sin(pi * y)) ** 2 + (sin(pi * x) * cos(pi * y)) ** 2
+    source = exp(-t) * ((4 * pi**2 - 1) * mode + pi**2 * (2 * mode**2 - steepness))
+
+    draws = np.random.RandomState(0)  # the one generator whose stream NumPy will never change
+    sensors = draws.uniform((-1, -1, 0), 1, (SENSORS, 3))
+    exact = np.exp(-sensors[:, 2]) * np.sin(np.pi * sensors[:, :2]).prod(axis=1)
+    readings = np.round(exact + draws.normal(0, NOISE, SENSORS), 6)  # the same on every machine
+
+    problem = Problem(
+        (u, a),
+        square * Box({t: (0, 1)}),
+        Eq(u.diff(t) - (a * u.diff(x)).diff(x) - (a * u.diff(y)).diff(y), source),
+        {"readings": Observed(u, sensors, readings), "boundary": On(square.boundary, Eq(a, 2))},
+        time=t,
+    )
+    return Case(
+        problem,
+        {u: exp(-t) * mode, a: 2 + mode},
+        tolerance=0.05,
+        why="a fifth of the 0.24 that the guess a = 2 scores; the data are noisy, so no method is exact",
+        title="Heat, unknown conductivity",
+        grid={x: 64, y: 64, t: 3},
+        scored=[a],
+    )
