@@ -9,12 +9,14 @@ from dataclasses import dataclass, replace
 from resource import RLIMIT_NOFILE, getrlimit
 
 from distributed import Client, Future, KilledWorker, Queue, get_worker
+from distributed import Event as Flag
 
 from pinnarena.bench.messages import ENDINGS, Crash, Event, Task
 from pinnarena.bench.worker import TICK, LocalPool
 from pinnarena.solvers.errors import InputError
 
 CONNECT_SECONDS = 10
+MOST_LOSSES = 3
 CENSUS_SECONDS = 2.0
 LINGER_SECONDS = 5.0  # how long a worker process waits on a node for the sweep's next task
 
@@ -23,7 +25,7 @@ LINGER_SECONDS = 5.0  # how long a worker process waits on a node for the sweep'
 class _Submission:
     task: Task  # with its newest checkpoint
     future: Future
-    outdated: bool = False  # the task has a newer checkpoint than Dask's copy of it
+    losses: int  # of nodes, since that checkpoint
 
 
 class ClusterPool:
@@ -44,36 +46,30 @@ class ClusterPool:
         """One more than the cluster has threads: a waiting task is what makes an adaptive cluster grow."""
         return min(self.most, self.threads + 1)
 
-    def start(self, task: Task) -> None:
+    def start(self, task: Task, losses: int = 0) -> None:
         key = f"pinnarena-{uuid.uuid4().hex}"
         future = self.client.submit(_supervise, pickle.dumps(task), self.sweep, key, key=key)
-        self.running[key] = _Submission(task, future)
+        self.running[key] = _Submission(task, future, losses)
 
     def events(self) -> list[Event]:
         time.sleep(TICK / 2)
+        # Listed first, so that all they said before they ended is in the queue.
         ended = [key for key, submission in self.running.items() if submission.future.done()]
         try:
             if self.client.status != "running":
                 raise OSError
             events = self._relayed() + self._count_threads()
-            return events + [self._ending(self.running.pop(key)) for key in ended if key in self.running]
+            return events + [event for key in ended if (event := self._ending(key))]
         except OSError:
             raise ConnectionError(f"lost the Dask scheduler at {self.address}") from None
 
     def _relayed(self) -> list[Event]:
         events: list[Event] = []
         for key, kind, content in self.queue.get(batch=True):
-            if not (submission := self.running.get(key)):
-                continue
-            if kind == "checkpoint":
-                submission.task, submission.outdated = replace(submission.task, checkpoint=content), True
-            if kind != "started":
+            if submission := self.running.get(key):
                 events.append((submission.task.name, kind, content))
-            elif (
-                submission.outdated
-            ):  # its node was lost, and Dask has begun it again from where it first began
-                self.running.pop(key).future.cancel()
-                self.start(submission.task)
+                if kind == "checkpoint":
+                    submission.task, submission.losses = replace(submission.task, checkpoint=content), 0
         return events
 
     def _count_threads(self) -> list[Event]:
@@ -85,16 +81,24 @@ class ClusterPool:
             [("", "note", "waiting for the cluster to have workers")] if had_some and not self.threads else []
         )
 
-    def _ending(self, submission: _Submission) -> Event:
+    def _ending(self, key: str) -> Event | None:
+        """A run whose node was lost is sent out again, with its newest checkpoint."""
+        submission = self.running.pop(key)
+        Flag(key, self.client).clear()
         try:
-            ending: Event = pickle.loads(submission.future.result())
+            ending: Event | None = pickle.loads(submission.future.result())
         except KilledWorker:
-            return submission.task.name, "crash", Crash("every Dask worker that took it was lost")
+            ending = None
         except Exception as error:
             if self.client.status != "running" or isinstance(error, OSError):
                 raise OSError from error
             return submission.task.name, "refusal", f"the cluster raised {type(error).__name__}: {error}"
-        return ending
+        if ending:
+            return ending
+        if submission.losses + 1 == MOST_LOSSES:
+            return submission.task.name, "crash", Crash(f"{MOST_LOSSES} nodes in a row were lost with it")
+        self.start(submission.task, submission.losses + 1)
+        return None
 
     def close(self) -> None:
         """The scheduler cancels the tasks of a client that has gone."""
@@ -109,17 +113,20 @@ _lock = threading.Lock()
 
 
 def _supervise(pickled: bytes, sweep: str, key: str) -> bytes:
-    """Runs on a Dask worker. Returns the run's ending; all else goes through the sweep's queue."""
+    """Runs on a Dask worker. Returns the run's ending, or None if it was lost; all else goes by the queue."""
+    if (begun := Flag(key)).is_set():  # Dask is repeating the task, with the checkpoint that it first had
+        return pickle.dumps(None)
+    begun.set()
     node, queue, pool = get_worker(), Queue(sweep), _take(sweep)
     try:
-        queue.put((key, "started", None))
         pool.start(pickle.loads(pickled))
         while getattr(node.state.tasks.get(key), "state", "cancelled") != "cancelled":
             for name, kind, content in pool.events():
                 if kind in ENDINGS:
-                    return pickle.dumps((name, kind, content))
+                    evicted = kind == "crash" and content.terminated
+                    return pickle.dumps(None if evicted else (name, kind, content))
                 queue.put((key, kind, content))
-        return b""
+        return pickle.dumps(None)
     finally:
         pool.close() if pool.busy else _keep(sweep, pool)
 

@@ -1,7 +1,8 @@
 """A hash of a configuration and of the code behind it, equal in every process that has the same source.
 
-Our code counts by the file, with all that the file imports. The user's counts by the definition: a function is its
-instructions and the values that it reads, which is also what a worker is sent. Libraries count by name alone.
+Our code counts by the file, with all that the file imports. The user's counts by the definition: a function
+is its instructions and the values that it reads, which is also what a worker is sent. Libraries count by name
+alone.
 """
 
 import dataclasses
@@ -41,7 +42,7 @@ def fingerprint(value: Any, *modules: str) -> str:
 class Description:
     """A value as `text` that holds no address, and the code that it depends on.
 
-    `sources` are the files that count whole. `own_modules` names the user's modules that have a part in the value.
+    `sources` are the files that count whole; `own_modules` names the user's modules that have a part in it.
     """
 
     def __init__(self, value: Any, *modules: str) -> None:

@@ -52,9 +52,10 @@ class Crash:
     reason: str
     log: str = ""  # the traceback, or the worker's last output
     provenance: Provenance | None = None
+    terminated: bool = False  # by someone else's SIGTERM, as when a batch job's time is up
 
 
-# progress: a share of the budget. checkpoint: bytes to keep. output: printed text. note: a sentence for the user.
+# progress: a share of the budget. checkpoint: bytes to keep. output: printed text. note: words for the user.
 # A run ends with a record, a crash, or a refusal: the reason that the worker must not take it.
 Kind = Literal["progress", "checkpoint", "output", "note", "record", "crash", "refusal"]
 ENDINGS = ("record", "crash", "refusal")

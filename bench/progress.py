@@ -26,7 +26,7 @@ class _Run:
 
 
 class Forecast:
-    """Runs of one configuration take about as long as each other; those of another may differ a thousandfold."""
+    """Runs of one configuration take about equally long; those of another may differ a thousandfold."""
 
     def __init__(self, keys: Iterable[str]) -> None:
         self.unfinished = Counter(keys)

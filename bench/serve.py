@@ -57,7 +57,7 @@ class Server(logging.Handler):
                 continue
             self.importer.files |= task.case.files | task.method.files
             try:
-                self.tell("record", self._run(task))
+                self.tell("record", self.run(task))
             except BaseException as error:  # `sys.exit` too
                 self.tell("crash", Crash(_reason(error), traceback.format_exc(), provenance(task.device)))
 
@@ -75,7 +75,7 @@ class Server(logging.Handler):
         vars(case.value)["truth"] = announced
         return case
 
-    def _run(self, task: Task) -> Record:
+    def run(self, task: Task) -> Record:
         if task.checkpoint:
             listener = _Listener(task, self.tell)
             try:

@@ -16,7 +16,7 @@ from typing import Any
 PLUGIN_GROUP = "pinnarena.plugins"
 STANDARD_LIBRARY = [Path(sysconfig.get_path(name)).resolve() for name in ("stdlib", "platstdlib")]
 ENGINE = ("pinnarena.solvers", "pinnarena.bench")
-# These name, list and key things. Importing one computes nothing, and the registry would lead to every method.
+# These name, list and key things. They compute nothing, and the registry would lead to every method.
 BOOKKEEPING = {f"pinnarena.bench.{name}" for name in ("fingerprint", "sources", "registry", "suites")}
 
 

@@ -11,6 +11,7 @@ import sys
 import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -51,7 +52,7 @@ def write_atomically(path: Path, content: bytes, partial: Path | None = None) ->
 
 
 def read_records(folders: Iterable[str | Path]) -> Iterator[Record]:
-    """Every stored run, stale ones too, one at a time. A damaged one is named on standard error and left out."""
+    """Every stored run, stale ones too, one at a time. A damaged one is left out, with a warning."""
     for folder in folders:
         for _, _, record in Store(folder).read():
             yield record
@@ -116,7 +117,7 @@ class Store:
             crashed.unlink(missing_ok=True)
 
     def read(self) -> Iterator[tuple[Path, bytes, Record]]:
-        """A run counts once: its loose file before its packed one, and either before a record of its crash."""
+        """A run counts once: a loose file before a packed one, and either before a record of its crash."""
         self.require_runs()
         names = sorted(name for name in self._loose() if name.endswith(".json") and name[0] != ".")
         served: set[str] = set()
@@ -129,7 +130,7 @@ class Store:
             except Damaged as fault:
                 quick = path.parent == self.runs and not _looks_whole(content, content)
                 advice = "`run` will redo it" if quick else "move it away and `run` will redo it"
-                print(f"pinnarena: leaving out {path}, which {fault}; {advice}", file=sys.stderr)
+                _warn_once(f"leaving out {path}, which {fault}; {advice}", _version(path))
                 continue
             if path.name.endswith(CRASHED):
                 crashes.append((run, path, content, record))
@@ -236,6 +237,12 @@ class Claim:
         os.close(self.descriptor)
 
 
+@cache
+def _warn_once(message: str, version: object) -> None:
+    """A report reads a folder several times."""
+    print(f"pinnarena: {message}", file=sys.stderr)
+
+
 def _version(path: Path) -> object:
     with suppress(FileNotFoundError, NotADirectoryError):
         status = path.stat()
@@ -270,7 +277,7 @@ def _looks_whole(head: bytes, tail: bytes) -> bool:
 
 
 def _is_sound(path: Path) -> bool:
-    """Reads only its two ends, unless they are not as we write them: parsing 10,000 records would take 10 s."""
+    """Reads only its two ends, if they are as we write them: parsing a record takes 50 times as long."""
     with path.open("rb", buffering=0) as file:
         head = file.read(len(OPENING))
         file.seek(max(file.seek(0, os.SEEK_END) - len(ENDING), 0))

@@ -35,7 +35,7 @@ def sweep(
     scheduler: str | None = None,
     quiet: bool = False,
 ) -> list[str]:
-    """Returns a line for each run that crashed. By default there is a worker for each core, or cluster thread."""
+    """Returns a line for each run that crashed. By default there is a worker for each core."""
     if workers is not None and workers < 1:
         raise InputError(f"jobs must be at least 1, not {workers}")
     limits, store = Limits.from_environment(), Store(out)
@@ -57,7 +57,7 @@ def _name(job: Job) -> str:
 
 
 def _parcels(jobs: list[Job]) -> dict[int, Parcel]:
-    """By the id of each case and method. Made before any training, which is when to learn that one cannot travel."""
+    """By the id of each case and method. Made first, so that one that cannot travel is refused at once."""
     parts: dict[int, Any] = {id(job.case): (job.case, "case") for job in jobs}
     parts |= {id(job.method): (job.method, "method") for job in jobs}
     return {number: wrap(*part) for number, part in parts.items()}

@@ -29,7 +29,7 @@ ONE_THREAD = {
 BOOT = (
     "import sys; sys.path[:] = sys.argv[2:]; from pinnarena.bench.serve import main; main(int(sys.argv[1]))"
 )
-# Its input ends when we do, even by `kill -9`. It then kills its process group: the worker and all that it began.
+# Its input ends when we do, even by `kill -9`. It then kills its group: the worker and all that it began.
 GUARD = ["/bin/sh", "-c", "read _; kill -9 0"]
 
 
@@ -92,13 +92,14 @@ class Worker:
             alive = False
         ending = messages.pop() if messages and messages[-1][0] in ENDINGS else None
         reason = None if ending else self.vitals.fault() if alive else self._cause_of_death()
+        terminated = self.process.returncode == -signal.SIGTERM
         if reason:
             self.process.terminate()  # it prints where it was
             self._await_exit()
         if text := self._printed():
             messages += [] if reason else [("output", text)]
         if reason:
-            ending = "crash", Crash(reason, self.log, provenance(self.task.device))
+            ending = "crash", Crash(reason, self.log, provenance(self.task.device), terminated)
         if reason or (ending and self.vitals.memory() > min(RETIRE_GB, self.vitals.memory_gb / 2 + 0.2)):
             self.close()
         return [(self.task.name, *message) for message in (*messages, ending) if message]

@@ -1,0 +1,5 @@
+from .constants import FALL
+
+
+def decay(progress):
+    return FALL**progress
