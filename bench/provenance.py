@@ -4,6 +4,7 @@ import hashlib
 import os
 import platform
 import re
+import shutil
 import subprocess
 from datetime import UTC, datetime
 from functools import cache
@@ -36,13 +37,20 @@ def versions() -> dict[str, str]:
     return {"python": platform.python_version()} | {name: version(name) for name in LIBRARIES}
 
 
+def describe(folder: Path) -> str:
+    """The commit of the checkout that holds `folder`, if any; `-dirty` marks uncommitted changes."""
+    command = ["git", "-C", str(folder), "describe", "--always", "--dirty", "--abbrev=9", "--exclude=*"]
+    return (
+        subprocess.run(command, capture_output=True, text=True).stdout.strip() if shutil.which("git") else ""
+    )
+
+
 @cache
 def commit() -> str:
-    """The checkout's commit, or the one that the wheel was built from; `-dirty` marks uncommitted changes."""
+    """pinnarena's own commit: the checkout's, or the one that the wheel was built from."""
     root = Path(__file__).resolve().parents[1]
     if (root / ".git").exists():
-        command = ["git", "-C", str(root), "describe", "--always", "--dirty", "--abbrev=9", "--exclude=*"]
-        return subprocess.run(command, capture_output=True, text=True).stdout.strip() or "unknown"
+        return describe(root) or "unknown"
     built = re.search(r"\+g([0-9a-f]+)(\.d\d+)?", version("pinnarena"))
     return built[1] + "-dirty" * bool(built[2]) if built else version("pinnarena")
 

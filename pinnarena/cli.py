@@ -102,6 +102,24 @@ def report(*folders: Path, tolerance: Tolerance = None, out: Path | None = None)
     _show((out or folders[0]) / "report.md")
 
 
+@app.command(sort_key=5)
+def nightly(
+    *, history: Path, suite: str = "nightly", accept: bool = False, jobs: Jobs = None, plugin: Plugins = ()
+) -> int:
+    """Run a suite afresh and judge it against the history. Exit 1 means a confirmed regression.
+
+    Args:
+        history: The folder that keeps the nights and the report.
+        suite: What to run.
+        accept: Run nothing, and make the latest night the baseline.
+    """
+    from pinnarena.commands.nightly import nightly
+
+    changes = nightly(history, suite=suite, accept=accept, jobs=jobs, plugins=plugin)
+    _show(history / "report.md")
+    return FAILURE if (changes["verdict"] == "worse").any() else SUCCESS
+
+
 @app.command(sort_key=6)
 def reference(case: str, /, *, points: Path | None = None, plugin: Plugins = ()) -> None:
     """Print a case's reference solution as CSV.
@@ -130,7 +148,7 @@ def score(case: str, file: Path, /, *, plugin: Plugins = ()) -> None:
 
 def _show(page: Path) -> None:
     """The page's first section, which holds its answer, and where to find the rest."""
-    print(page.read_text(encoding="utf-8").partition("\n## ")[0])
+    print(page.read_text(encoding="utf-8").partition("-->")[2].partition("\n## ")[0].lstrip())
     print(f"The whole report: {page}")
 
 
@@ -147,5 +165,5 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print("pinnarena:", " ".join(str(error).split()), file=sys.stderr)
         return BAD_INPUT
     except KeyboardInterrupt:
-        print("pinnarena: interrupted; the same command goes on from here", file=sys.stderr)
+        print("pinnarena: interrupted", file=sys.stderr)
         return INTERRUPTED

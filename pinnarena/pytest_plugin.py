@@ -95,10 +95,12 @@ def _median(values: Iterable[float | None]) -> float | None:
 
 
 def _extra_info(records: list["Record"]) -> dict[str, Any]:
-    from pinnarena.reports.arrival import arrival
+    from pinnarena.reports.measures import UNITS, arrival
 
     first = records[0]
-    arrivals = [arrival(record.curve, record.facts.tolerance) for record in records]
+    arrivals = {
+        unit: [arrival(record, first.facts.tolerance, unit).high for record in records] for unit in UNITS
+    }
     return {
         "case": first.case,
         "method": first.method,
@@ -107,8 +109,7 @@ def _extra_info(records: list["Record"]) -> dict[str, Any]:
         "rel_l2_by_seed": [record.rel_l2 for record in records],
         "mse": _median(record.mse for record in records),
         "tolerance": first.facts.tolerance,
-        "arrivals": sum(found is not None for found in arrivals),
-        "steps_to_tol": _median(found and found.steps for found in arrivals),
-        "seconds_to_tol": _median(found and found.seconds for found in arrivals),
+        "arrivals": sum(map(math.isfinite, arrivals["steps"])),
+        **{f"{unit}_to_tol": _median(times) for unit, times in arrivals.items()},
         "setup_seconds": first.setup_seconds,
     }

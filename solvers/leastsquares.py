@@ -1,8 +1,7 @@
 """Fields as combinations of fixed basis functions, with weights by least squares on the collocated terms."""
 
 import math
-from collections.abc import Iterator, Sequence
-from typing import Protocol
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 import scipy.linalg
@@ -13,16 +12,13 @@ from pinnarena.solvers.residuals import Residuals
 from pinnarena.solvers.terms import Derivative
 
 TILE_ENTRIES = 2**19
-MOST_ITERATIONS = 40
-DAMPINGS = 0.5 ** np.arange(12)
-STALLED = 0.99  # Gauss–Newton ends when a step leaves this share of the sum of squares
+MOST_ITERATIONS, MOST_CLIMBS = 30, 6
+DECADES = 14  # of singular values that a step uses
+STALLED = 0.95  # a step that leaves this share of the sum of squares has gained nothing
+CONVERGED = 1e-22  # of the initial sum of squares
 
-
-class Basis(Protocol):
-    def __len__(self) -> int: ...
-
-    def __call__(self, inputs: Array, derivative: Derivative) -> Array:
-        """That derivative of every basis function: a row a point."""
+# From scaled points and a derivative to that derivative of every basis function: a row a point.
+Basis = Callable[[Array, Derivative], Array]
 
 
 class Expansion:
@@ -30,29 +26,30 @@ class Expansion:
 
     def __init__(self, residuals: Residuals, basis: Basis) -> None:
         self.residuals, self.basis, problem = residuals, basis, residuals.problem
-        self.size = len(basis) * len(problem.fields)
+        self.width = basis(np.zeros((1, len(problem.coordinates))), ()).shape[1]
+        self.size = self.width * len(problem.fields)
         self.solution = np.r_[np.zeros(self.size), list(problem.unknowns.values())]
 
     @property
     def weights(self) -> Array:
-        return self.solution[: self.size].reshape(-1, len(self.basis)).T
+        return self.solution[: self.size].reshape(-1, self.width).T
 
     def predict(self, points: Array) -> Array:
         def values(inputs: Array) -> Array:
-            tiles = np.array_split(inputs, math.ceil(len(inputs) * len(self.basis) / TILE_ENTRIES))
+            tiles = np.array_split(inputs, math.ceil(len(inputs) * self.width / TILE_ENTRIES))
             return np.vstack([self.basis(tile, ()) @ self.weights for tile in tiles])
 
         return self.residuals.predict(values, self.solution[self.size :], points)
 
     def _tiles(self, block: Block, batch: Batch) -> Iterator[tuple[list[Array], list[Array], list[Array]]]:
         """For each tile: the basis's jets by site, as (points, nodes, streams, basis); residuals; slopes."""
-        entries = len(self.basis) * sum(block.nodes(site) * len(site.jet) for site in block.sites)
+        entries = self.width * sum(block.nodes(site) * len(site.jet) for site in block.sites)
         size = max(1, TILE_ENTRIES // entries)
         for first in range(0, len(batch), size):
             tile, jets = batch[first : first + size], []
             for site, inputs, coefficients in zip(block.sites, tile.inputs, tile.coefficients, strict=True):
                 flat = inputs.reshape(-1, inputs.shape[2])
-                jet = np.zeros((len(flat), len(site.jet), len(self.basis)))
+                jet = np.zeros((len(flat), len(site.jet), self.width))
                 for index, stream in enumerate(site.jet.streams(coefficients)):
                     if index in block.streams_read(site):
                         jet[:, index] = sum(
@@ -70,10 +67,13 @@ class Expansion:
             squares |= dict(zip(block.names, np.square(values).T, strict=True))
         return squares
 
-    def _linear_system(self, batches: Sequence[Batch]) -> tuple[Array, Array]:
+    def losses(self, batches: Sequence[Batch]) -> dict[str, float]:
+        return {name: float(squares.mean()) for name, squares in self.squares(batches).items()}
+
+    def linear_system(self, batches: Sequence[Batch]) -> tuple[Array, Array]:
         """The residuals' Jacobian and values. Every collocated equation is one row, of weight one."""
         pairs = list(zip(self.residuals.blocks, batches, strict=True))
-        count, width = sum(len(block.names) * len(batch) for block, batch in pairs), len(self.basis)
+        count, width = sum(len(block.names) * len(batch) for block, batch in pairs), self.width
         jacobian, values, done = np.zeros((count, len(self.solution))), np.empty(count), 0
         for block, batch in pairs:
             for jets, residuals, slopes in self._tiles(block, batch):
@@ -91,31 +91,75 @@ class Expansion:
         return jacobian, values
 
     def fit(self, batches: Sequence[Batch]) -> Iterator[bool]:
-        """Damped Gauss–Newton, yielding after each solve whether it was the last. A linear problem needs one."""
-        for iteration in range(1, MOST_ITERATIONS + 1):
-            jacobian, values = self._linear_system(batches)
-            if not (np.isfinite(jacobian).all() and np.isfinite(values).all()):
-                self.solution = np.full_like(self.solution, np.nan)
-                break
-            # The minimum-norm solution, as the Moore–Penrose inverse gives.
-            step = scipy.linalg.lstsq(
-                jacobian, values, cond=1e-14, lapack_driver="gelsy", check_finite=False
-            )[0]
-            if self.residuals.problem.is_linear:
-                self.solution = self.solution - step
-                break
-            before = float(values @ values)
-            if self._descend(step, before, batches) > STALLED * before or iteration == MOST_ITERATIONS:
-                break
-            yield False
+        """Gauss–Newton, yielding after each solve whether it was the last. A linear problem needs one."""
+        if self.residuals.problem.is_linear:
+            self._full_step(batches)
+        else:
+            yield from self._full_steps(batches)
+            yield from self._damped_steps(batches)
         yield True
 
-    def _descend(self, step: Array, before: float, batches: Sequence[Batch]) -> float:
-        """Takes the longest halving of `step` that lowers the sum of squares, and returns the sum."""
-        start = self.solution
-        for damping in DAMPINGS:
-            self.solution = start - damping * step
-            if (after := sum(squares.sum() for squares in self.squares(batches).values())) < before:
-                return float(after)
-        self.solution = start
-        return before
+    def _sum_of_squares(self, batches: Sequence[Batch]) -> float:
+        return float(sum(squares.sum() for squares in self.squares(batches).values()))
+
+    def _full_step(self, batches: Sequence[Batch]) -> None:
+        """The minimum-norm step, as the Moore–Penrose inverse gives."""
+        jacobian, values = self.linear_system(batches)
+        if np.isfinite(jacobian).all() and np.isfinite(values).all():
+            step = scipy.linalg.lstsq(
+                jacobian, values, 10.0**-DECADES, check_finite=False, lapack_driver="gelsy"
+            )[0]
+            self.solution = self.solution - step
+        else:
+            self.solution = np.full_like(self.solution, np.nan)
+
+    def _full_steps(self, batches: Sequence[Batch]) -> Iterator[bool]:
+        """Full steps may climb before they converge, where descent would crawl. The best point is what shows."""
+        best = current = self.solution
+        initial = lowest = previous = self._sum_of_squares(batches)
+        climbs = 0
+        for _ in range(MOST_ITERATIONS):
+            self.solution = current
+            self._full_step(batches)
+            current, total = self.solution, self._sum_of_squares(batches)
+            climbs += not total < STALLED * previous
+            settled = STALLED * previous < total < previous / STALLED or total < CONVERGED * initial
+            if total < lowest:
+                best, lowest = current, total
+            self.solution, previous = best, total
+            yield False
+            if settled or climbs > MOST_CLIMBS or not math.isfinite(total):
+                return
+
+    def _damped_steps(self, batches: Sequence[Batch]) -> Iterator[bool]:
+        decade = DECADES
+        for _ in range(MOST_ITERATIONS):
+            jacobian, values = self.linear_system(batches)
+            if not (np.isfinite(jacobian).all() and np.isfinite(values).all()):
+                self.solution = np.full_like(self.solution, np.nan)
+                return
+            decade, after = self._descend(jacobian, values, batches, min(decade + 2, DECADES))
+            if after >= STALLED * (values @ values):
+                return
+            yield False
+
+    def _descend(
+        self, jacobian: Array, values: Array, batches: Sequence[Batch], boldest: int
+    ) -> tuple[int, float]:
+        """A Levenberg–Marquardt step that ignores singular values some decades below the largest.
+
+        It tries fewer decades for as long as that helps, and returns how many it took and the new sum of squares.
+        """
+        projected, triangle = scipy.linalg.qr_multiply(jacobian, values)
+        left, singular, right = np.linalg.svd(triangle, full_matrices=False)
+        start, before, pull = self.solution, float(values @ values), singular * (projected @ left)
+        lowest, chosen, best = before, 0, start
+        for decade in range(boldest, -2, -1):
+            self.solution = start - (pull / (singular**2 + (singular[0] * 10.0**-decade) ** 2)) @ right
+            after = self._sum_of_squares(batches)
+            if after < lowest:
+                lowest, chosen, best = after, decade, self.solution
+            elif lowest < before:
+                break
+        self.solution = best
+        return chosen, lowest

@@ -118,6 +118,7 @@ class Problem:
                     f"{'equation' if name in equations else 'condition'} {name!r}: {error}"
                 ) from None
         self.terms = tuple(terms)
+        self.equations, self.conditions = tuple(equations), tuple(conditions)  # their names
 
     def _check_declarations(self) -> None:
         for field in self.fields:

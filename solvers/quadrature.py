@@ -54,3 +54,6 @@ class Quadrature:
             if count**dimension <= 2304:
                 yield gauss_legendre(count)
                 yield tanh_sinh(count)
+
+
+TO_ROUNDING = Quadrature(1e-12, 32)  # for least squares in float64

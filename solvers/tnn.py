@@ -1,11 +1,11 @@
 """The trigonometric neural network of Xu and Fan (2022), with and without its particle swarm."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from pinnarena.solvers.method import Method, Setup, Solver
 from pinnarena.solvers.problem import Problem
-from pinnarena.solvers.quadrature import Quadrature
+from pinnarena.solvers.quadrature import TO_ROUNDING, Quadrature
 
 USUAL_PAIRS, USUAL_COLUMNS, MOST_COLUMNS = 12, 1800, 4096
 
@@ -44,7 +44,7 @@ class Tnn(Method):
 
     @property
     def quadrature(self) -> Quadrature:
-        return Quadrature(1e-12, 32, self.panels)
+        return replace(TO_ROUNDING, panels=self.panels)
 
     def pairs_for(self, problem: Problem) -> int:
         side = (USUAL_COLUMNS / len(problem.fields)) ** (1 / len(problem.coordinates))

@@ -29,9 +29,6 @@ HELD_OUT_POINTS = 512
 class TrigonometricBasis:
     frequencies: Array  # (coordinates, pairs)
 
-    def __len__(self) -> int:
-        return int((2 * self.frequencies.shape[1]) ** len(self.frequencies))
-
     def __call__(self, inputs: Array, derivative: Derivative) -> Array:
         columns = np.ones((len(inputs), 1))
         for axis, frequencies in enumerate(self.frequencies):
@@ -80,9 +77,6 @@ class TnnRun(Solver):
         frequencies = np.pi * np.arange(1, self.pairs + 1) / (q * lengths)[:, None]
         return Expansion(self.residuals, TrigonometricBasis(frequencies))
 
-    def _held_out_losses(self, expansion: Expansion) -> dict[str, float]:
-        return {name: float(squares.mean()) for name, squares in expansion.squares(self.held_out).items()}
-
     def _search(self, swarm: "Swarm", seed: int) -> Iterator[bool]:
         space = SearchSpace(n_var=len(self.q), n_obj=1, xl=np.log(swarm.low), xu=np.log(swarm.high))
         search = PSO(pop_size=swarm.particles).setup(
@@ -95,7 +89,7 @@ class TnnRun(Solver):
                 q, left = np.exp(particle.X), left - 1
                 candidate = self._expansion(q)
                 for fitted in candidate.fit(self.collocation):
-                    loss = np.nan_to_num(sum(self._held_out_losses(candidate).values()), nan=1e300)
+                    loss = np.nan_to_num(sum(candidate.losses(self.held_out).values()), nan=1e300)
                     if loss < lowest:
                         lowest, self.q, self.best = loss, q, self._expansion(q)
                         self.best.solution = candidate.solution
@@ -110,7 +104,7 @@ class TnnRun(Solver):
         return self.best.predict(points)
 
     def losses(self) -> dict[str, float]:
-        return self._held_out_losses(self.best)
+        return self.best.losses(self.held_out)
 
     def monitors(self) -> dict[str, float]:
         return {f"q_{x}": float(q) for x, q in zip(self.problem.coordinates, self.q, strict=True)}

@@ -9,6 +9,7 @@ from pinnarena.bench.case import Case
 from pinnarena.bench.jobs import Choice, plan_suite
 from pinnarena.bench.plugins import load_plugins
 from pinnarena.bench.sweep import sweep
+from pinnarena.reports.output import check_folder
 from pinnarena.solvers.errors import InputError
 from pinnarena.solvers.method import Method
 
@@ -39,6 +40,7 @@ def run(
     _check_tolerance(tolerance)
     load_plugins(plugins)
     planned = plan_suite(suite, cases, methods, seeds, steps, seconds, device)
+    check_folder(Path(out))
     sweep(planned, out, jobs, scheduler, quiet)
 
     from pinnarena.reports.report import write_report  # pandas and seaborn should not delay the training

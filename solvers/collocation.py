@@ -1,0 +1,31 @@
+"""Least squares for a basis of your own, on the problem's training points."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from pinnarena.solvers.arrays import Array
+from pinnarena.solvers.leastsquares import Basis, Expansion
+from pinnarena.solvers.points import training_points
+from pinnarena.solvers.problem import Problem
+from pinnarena.solvers.quadrature import TO_ROUNDING
+from pinnarena.solvers.residuals import compile_problem
+
+
+class Collocation:
+    """`basis(inputs, derivative)` has a column a function. Its inputs are the coordinates mapped to [−1, 1]."""
+
+    def __init__(self, problem: Problem, basis: Basis, seed: int = 0) -> None:
+        residuals, rng = compile_problem(problem, True, TO_ROUNDING), np.random.default_rng(seed)
+        self.expansion = Expansion(residuals, basis)
+        self.batches = [
+            block.bind(training_points(problem, block.region, rng), problem.coefficients)
+            for block in residuals.blocks
+        ]
+
+    def fit(self) -> Iterator[bool]:
+        """Yields after each least-squares solve whether it was the last."""
+        return self.expansion.fit(self.batches)
+
+    def predict(self, points: Array) -> Array:
+        return self.expansion.predict(points)
