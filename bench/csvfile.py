@@ -3,7 +3,7 @@
 import csv
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
@@ -47,11 +47,12 @@ def _label(cell: object) -> str:
 def read_csv(path: Path, names: Sequence[str]) -> tuple[dict[str, Array], Array]:
     """Those of the columns that the file has, and the rows' numbers as a spreadsheet shows them."""
     with path.open(encoding="utf-8-sig", errors="replace") as file:
-        first, separator, header = _header(list(islice(file, TITLE_ROWS)), names)
+        top = list(islice(file, TITLE_ROWS))
+        first, separator, header = _header(top, names)
         places = match(names, header)
-        file.seek(0)
-        cells, rows = [], []
-        for row, record in enumerate(_records(islice(file, first, None), separator), first + 1):
+        cells: list[str] = []
+        rows: list[int] = []
+        for row, record in enumerate(_records(chain(top[first:], file), separator), first + 1):
             text = "".join(record).strip()
             if not text or record == header or COMMENT.match(text):
                 continue

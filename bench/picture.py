@@ -14,14 +14,16 @@ LINE, PLANE = 501, (65, 65)
 OFF_CENTRE = 0.37  # the middle of a domain is often a node of the solution
 
 
-def draw(case: Case, predict: Callable[[Array], Array]) -> Picture:
+def draw(case: Case, predict: Callable[[Array], Array], plane: tuple[int, int] = PLANE) -> Picture:
     """Along the first two coordinates. A line keeps every digit, so that tables can be read from it.
 
     A reference that is known only at some points is not interpolated: each pixel shows the nearest of them.
     """
     domain, names = case.problem.domain, [str(x) for x in case.problem.coordinates]
-    sides = (LINE,) if len(names) == 1 else PLANE
-    axes = [np.linspace(*limits, side) for limits, side in zip(domain.limits, sides, strict=False)]
+    sides = (LINE,) if len(names) == 1 else plane
+    # A plane ends where the evaluation grid does, which may leave out a singular corner.
+    spans = [(axis[0], axis[-1]) for axis in case.axes] if case.axes and len(names) > 1 else domain.limits
+    axes = [np.linspace(*span, side) for span, side in zip(spans, sides, strict=False)]
     known = case.solution.points
     if known is not None and len(names) == 1:
         axes = [np.unique(np.quantile(known, np.linspace(0, 1, LINE), method="nearest"))]

@@ -113,7 +113,7 @@ class Formula(Reference):
             formulas = {problem.fields[0]: formulas}
         self.coordinates, self.formulas = problem.coordinates, {}
         for output, formula in formulas.items():
-            name = getattr(output, "name", output)
+            name = str(getattr(output, "name", output))
             if name not in problem.outputs:
                 raise unknown("field", name, problem.outputs)
             self.formulas[name] = sp.sympify(formula, strict=True).subs(problem.coefficients)

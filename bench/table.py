@@ -86,7 +86,7 @@ def read_table(
                 raise InputError(f"{table.row(index)}: {name} is {column[index]}, not a finite number")
         slack: Any = rounding(domain) / (domain.high - domain.low)
         if len(outside := np.flatnonzero(~domain.contains(points, slack))):
-            others = f", as do {len(outside) - 1:,} more" * (len(outside) > 1)
+            others = f" ({len(outside):,} points do)" * (len(outside) > 1)
             where = describe(domain, points[outside[0]])
             raise InputError(f"{table.row(outside[0])}: the point {where} lies outside the domain{others}")
     return table
@@ -116,9 +116,10 @@ def _columns(source: Any, names: list[str]) -> tuple[dict[str, Array], Array | N
 
 def _read_npz(path: Path, names: list[str]) -> dict[str, Array]:
     try:
-        with np.lib.npyio.NpzFile(path, allow_pickle=False) as stored:
-            if sum(member.file_size for member in stored.zip.infolist()) > MOST_BYTES:
+        with zipfile.ZipFile(path) as archive:
+            if sum(member.file_size for member in archive.infolist()) > MOST_BYTES:
                 raise InputError("it unpacks to more than 1 GB, which is the limit")
+        with np.load(path, allow_pickle=False) as stored:
             return _columns(stored, names)[0]
     except InputError:
         raise

@@ -14,7 +14,8 @@ from pinnarena.bench.references.ruin import Ruin
 from pinnarena.bench.settings import Count, Positive
 from pinnarena.solvers.errors import InputError
 
-Shape = Annotated[float, Field(ge=0.05, le=1e4, allow_inf_nan=False)]
+# Beyond these shapes the density is too sharp for the methods' quadrature.
+Shape = Annotated[float, Field(ge=0.1, le=1000, allow_inf_nan=False)]
 
 
 class gammaincc(Function):

@@ -77,7 +77,5 @@ def poisson_nd(dim: Few = 5) -> Case:
         Eq(-sum(u.diff(xi, 2) for xi in xs), pi**2 / 4 * solution),
         {"boundary": On(cube.boundary, Eq(u, solution))},
     )
-    why = (
-        "in five dimensions the best plane is already within 0.04, so the bar is a digit above the usual one"
-    )
+    why = "in 5-D the best plane already scores 0.043, so the bar is a digit finer than the usual one"
     return Case(problem, solution, tolerance=1e-3, why=why, title=f"Poisson in {dim}-D")

@@ -48,12 +48,13 @@ def steady_flow(nu: float, cells: int, guess: Arrays | None = None) -> Arrays:
     import skfem
     from scipy import sparse
     from scipy.sparse.linalg import splu
+    from scipy.special import betainc
     from skfem.helpers import dot, grad
     from skfem.models import laplace
 
     s = np.linspace(0, 1, cells + 1)
-    edges = s**3 * (10 - 15 * s + 6 * s**2)
-    speed = skfem.Basis(skfem.MeshTri.init_tensor(edges, edges), skfem.ElementTriP4(), intorder=11)
+    mesh = skfem.MeshTri.init_tensor(betainc(4, 4, s), betainc(2, 4, s))  # graded like s⁴ at the lid's ends
+    speed = skfem.Basis(mesh, skfem.ElementTriP4(), intorder=11)
     pressure = speed.with_element(skfem.ElementTriP3())
     bases, n = (speed, speed, pressure), speed.N
     viscous = nu * laplace.assemble(speed)

@@ -29,7 +29,8 @@ class Solitons(Computed):
 def _solve(delta: float) -> Arrays:
     coarse, fine = integrate(delta, 112, 1e-10), integrate(delta, 144, 1e-12)
     points = product([np.linspace(-1, 1, 500), np.linspace(0, 1, 200)])
-    return fine | {"error": distance(*(surfaces.read("u", u, points) for u in (coarse, fine)), 1e-10)}
+    error = distance(surfaces.read("u", coarse, points), surfaces.read("u", fine, points), 1e-10)
+    return fine | {"error": error}
 
 
 def integrate(delta: float, modes: int, tolerance: float) -> Arrays:

@@ -43,7 +43,8 @@ class ReactionDiffusion(Computed):
 def _solve(problem: ReactionDiffusion) -> Arrays:
     coarse, fine = integrate(problem, 8, 1e-8), integrate(problem, 11, 1e-10)
     points = product([np.linspace(0, problem.half, 500), np.linspace(0, 1, 201)])
-    return fine | {"error": distance(*(surfaces.read("u", u, points) for u in (coarse, fine)), 1e-10)}
+    error = distance(surfaces.read("u", coarse, points), surfaces.read("u", fine, points), 1e-10)
+    return fine | {"error": error}
 
 
 def integrate(problem: ReactionDiffusion, degree: int, tolerance: float) -> Arrays:

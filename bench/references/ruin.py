@@ -36,7 +36,7 @@ class Ruin(Computed):
         return _solve(self.load, self.law, self.xmax)
 
     def evaluate(self, points: Array) -> Array:
-        return Panels(self.solved["edges"], self.solved["series"])(points[:, 0])
+        return np.clip(Panels(self.solved["edges"], self.solved["series"])(points[:, 0]), 0, 1)
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import sympy as sp
 from scipy import stats
+from sympy.utilities.lambdify import implemented_function
 
 from pinnarena.bench.cases.builtin import CASES
 from pinnarena.bench.cases.claims import ruin_case
@@ -72,7 +73,28 @@ def test_a_computed_reference_solves_the_stated_equations(name):
         values = dict(zip(problem.coordinates, points.T, strict=True)) | problem.coefficients
         values |= {s: read(p.field, p.derivative, points) for s, p in term.residual.probes.items()}
         parts = sp.lambdify(list(values), sp.expand(term.residual.expression).args)(*values.values())
-        assert np.median(np.abs(sum(parts)) / sum(map(np.abs, parts))) < 3e-4
+        # Finite elements have two orders fewer in their second derivatives than in their values.
+        allowed = 1e-3 if name == "cavity" else 3e-4
+        assert np.median(np.abs(sum(parts)) / sum(map(np.abs, parts))) < allowed
+
+
+@pytest.mark.parametrize(
+    "build", ["ruin-pareto", "ruin-gamma:shape=0.7", stats.triang(0.5, 1), stats.lognorm(0.5)]
+)
+def test_a_ruin_reference_solves_the_stated_equation(build):
+    """The solver works from the renewal equation and SciPy's law, not from this statement."""
+    case = (
+        cases.resolve(build).value
+        if isinstance(build, str)
+        else ruin_case(build, arrivals=1, premium=2, xmax=5)
+    )
+    problem, xmax = case.problem, case.problem.domain.high[0]
+    equation, (psi,), (x,) = problem.terms[0].statement, problem.fields, problem.coordinates
+    ours = implemented_function("ours", lambda at: case.truth(np.array([[at]]))[0, 0])
+    slope = sp.lambdify(x, equation.rhs.subs(problem.coefficients).replace(psi.func, ours), "scipy")
+    for at in (0.13 * xmax, 0.7 * xmax):
+        behind, ahead = case.truth(np.array([[at - 1e-5 * xmax], [at + 1e-5 * xmax]]))[:, 0]
+        assert slope(at) == pytest.approx((ahead - behind) / (2e-5 * xmax), rel=1e-5)
 
 
 def test_building_and_checking_compute_no_reference(monkeypatch):
@@ -126,7 +148,7 @@ def test_the_figures_in_the_reasons_for_tolerances():
     assert slow == pytest.approx(0.45, abs=0.005)
     assert error("heat-multiscale", lambda p, u: u * (p[:, 0] > 0.05)) == pytest.approx(0.22, abs=0.005)
     assert error("heat-inverse", lambda *_: 2) == pytest.approx(0.24, abs=0.005)
-    assert 0.01 < error("poisson-nd", plane) < 0.05
+    assert error("poisson-nd", plane) == pytest.approx(0.043, abs=5e-4)
 
 
 @pytest.mark.parametrize(

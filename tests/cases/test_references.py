@@ -66,7 +66,7 @@ def pareto_transform(shape):
 @pytest.mark.parametrize(
     ("build", "transform", "mean", "x"),
     [
-        ("ruin-gamma:shape=0.05,rate=0.05,premium=1.25,xmax=200", gamma_transform(0.05), 1, 30),
+        ("ruin-gamma:shape=0.1,rate=0.1,premium=1.25,xmax=200", gamma_transform(0.1), 1, 30),
         ("ruin-gamma:shape=200,rate=200,premium=1.25,xmax=20", gamma_transform(200), 1, 8),
         ("ruin-gamma:shape=2.5,rate=2.5,premium=1.0001,xmax=1e4", gamma_transform(2.5), 1, 5000),
         (

@@ -55,7 +55,7 @@ def test_a_csv_file_as_it_is_really_saved(file, text):
         ("x,psi\n0,0,5\n", "row 2 has 3 cells"),
         ("x;psi\n1,250;1\n", "row 2: x is '1,250', where the comma may mark decimals or thousands"),
         ("x;psi\n1,5;0.5\n", "other cells have a decimal point"),
-        ("x,psi\n0,1\n25001,1\n-3,1\n", "row 3: the point x = 25001 lies outside the domain, as do 1 more"),
+        ("x,psi\n0,1\n25001,1\n-3,1\n", r"row 3: the point x = 25001 lies outside the domain \(2 points"),
         ("x,psi\n0,1\n".encode("utf-16"), "not UTF-8"),
     ],
 )
