@@ -10,6 +10,7 @@ from resource import RLIMIT_NOFILE, getrlimit
 
 from distributed import Client, Future, KilledWorker, Queue, get_worker
 from distributed import Event as Flag
+from distributed.comm import get_address_host_port
 
 from pinnarena.bench.messages import ENDINGS, Crash, Event, Task
 from pinnarena.bench.worker import TICK, LocalPool
@@ -31,6 +32,7 @@ class _Submission:
 class ClusterPool:
     def __init__(self, address: str, most: int | None) -> None:
         try:
+            get_address_host_port(address)  # a client given a malformed address takes 20 s to close
             self.client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError) as error:
             raise InputError(f"no Dask scheduler answers at {address!r}: {error}") from None

@@ -62,7 +62,7 @@ def in_fresh_process(code: str) -> tuple[float, float]:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=10_000, help="stored runs")
-    parser.add_argument("--steps", type=int, default=1000, help="of each stored run")
+    parser.add_argument("--steps", type=int, default=300, help="of each stored run")
     parser.add_argument("--seconds", type=float, default=60, help="of training for one job to do")
     given = parser.parse_args()
     seeds = max(1, given.runs // (len(CASES) * len(METHODS)))

@@ -8,6 +8,10 @@ from pathlib import Path
 import psutil
 import pytest
 
+from pinnarena.bench.jobs import budget_of, plan
+from pinnarena.bench.sweep import sweep
+from pinnarena.solvers.errors import InputError
+
 pytest.importorskip("distributed")
 DASK = Path(sys.executable).with_name("dask")
 
@@ -87,3 +91,10 @@ def test_a_lost_scheduler_ends_the_sweep_and_records_no_crash(cluster):
     assert client.wait(300) != 0
     assert client.err().splitlines()[-1] == f"ConnectionError: lost the Dask scheduler at {cluster.address}"
     assert ("sine", "walk:act=gate", 0) not in cluster.records()
+
+
+@pytest.mark.parametrize("address", ["nonsense://127.0.0.1:1", "tcp://127.0.0.1", "127.0.0.1:port"])
+def test_a_malformed_address_is_refused(tmp_path, address):
+    with pytest.raises(InputError, match="no Dask scheduler answers at"):
+        sweep(plan("heat", "tnn", 1, budget_of(1, None)), tmp_path / "out", scheduler=address)
+    assert not (tmp_path / "out").exists()
