@@ -3,7 +3,7 @@
 import io
 import math
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 import seaborn as sns
@@ -14,7 +14,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocato
 from PIL import Image
 
 from pinnarena.bench.record import Picture, Record
-from pinnarena.reports.measures import Unit, below_reference, checkpoints, final_error
+from pinnarena.reports.measures import Series, Unit, below_reference, checkpoints, errors, final_error
 from pinnarena.reports.text import figure_text, scientific
 from pinnarena.solvers.arrays import Array
 
@@ -42,7 +42,7 @@ def colour(method: str) -> tuple[float, float, float]:
     return COLOURS.get(method) or OTHER_COLOURS[zlib.crc32(method.encode()) % len(OTHER_COLOURS)]
 
 
-def _style(method: str, position: int) -> dict:
+def line_style(method: str, position: int) -> dict:
     """Hashed colours may be alike, so their lines differ in dashes too."""
     return {
         "color": colour(method),
@@ -100,22 +100,22 @@ def log_axes(axes: Axes, which: str = "xy") -> None:
     axes.set_axisbelow(True)
 
 
-def _legend(axes: Axes) -> None:
+def legend(axes: Axes) -> None:
     lines = [line for line in axes.lines if line.get_gid()]
     labels = [str(line.get_gid()) for line in lines]
     axes.legend(lines, labels, loc="upper left", bbox_to_anchor=(1.01, 1), frameon=False, fontsize=8)
 
 
-def _legend_width(runs: Sequence[Record]) -> float:
-    return min(0.8 + 0.065 * max(18, *(len(_label(run)) for run in runs)), 6)
+def legend_width(labels: Iterable[str]) -> float:
+    return min(0.8 + 0.065 * max(18, *map(len, labels)), 6)
 
 
 def _mark(axes: Axes, level: float, name: str, dashes: str) -> None:
     axes.axhline(level, color="0.25", linestyle=dashes, linewidth=0.9, gid=name)
 
 
-def seed_band(runs: Sequence[Record], unit: Unit) -> tuple[Array, Array]:
-    """Times, and the least, median and greatest error of the seeds at each.
+def seed_band(runs: Sequence[Record], unit: Unit, series: Series = errors) -> tuple[Array, Array]:
+    """Times, and the least, median and greatest error (or other `series`) of the seeds at each.
 
     An error holds until the next checkpoint. It is infinite before the first, and after divergence.
     """
@@ -125,8 +125,7 @@ def seed_band(runs: Sequence[Record], unit: Unit) -> tuple[Array, Array]:
         times = np.geomspace(times[0], times[-1], 400)
     held = np.empty((len(runs), len(times)))
     for row, run in zip(held, runs, strict=True):
-        errors = np.concatenate([[np.inf], run.curve.rel_l2[:-1], [final_error(run)]])
-        row[:] = errors[np.searchsorted(checkpoints(run, unit), times, side="right")]
+        row[:] = np.append(np.inf, series(run))[np.searchsorted(checkpoints(run, unit), times, side="right")]
     held[np.isnan(held)] = np.inf
     return times, np.array([held.min(axis=0), np.median(held, axis=0), held.max(axis=0)])
 
@@ -142,7 +141,7 @@ def error_curves(methods: Sequence[Sequence[Record]], tolerance: float, unit: Un
     top, bottoms = 3 * values.max(), [values.min() / 3]
     if values.min() < tolerance / 1e3 and values.max() > tolerance:
         bottoms.append(tolerance / 10)
-    width = _legend_width([runs[0] for runs in methods])
+    width = legend_width(_label(runs[0]) for runs in methods)
     figure, all_axes = panels(
         1, len(bottoms), (4 if len(bottoms) > 1 else 6, max(3, 0.2 * len(methods))), width
     )
@@ -151,7 +150,7 @@ def error_curves(methods: Sequence[Sequence[Record]], tolerance: float, unit: Un
         axes.set(xlabel=AXIS_NAMES[unit], ylabel="relative L2 error", ylim=(bottom, top))
         for position, (runs, (times, band)) in enumerate(zip(methods, bands, strict=True)):
             least, median, greatest = np.clip(band, bottom / 10, top * 10)
-            style = _style(runs[0].method, position)
+            style = line_style(runs[0].method, position)
             started = times >= max(checkpoints(run, unit)[0] for run in runs)
             axes.fill_between(
                 times,
@@ -180,7 +179,7 @@ def error_curves(methods: Sequence[Sequence[Record]], tolerance: float, unit: Un
             _mark(axes, bound, "reference's error bound", ":")
     if len(all_axes) > 1:
         all_axes[1].set_title("near the tolerance", fontsize=9)
-    _legend(all_axes[-1])
+    legend(all_axes[-1])
     return figure
 
 
@@ -193,7 +192,7 @@ def solution_pictures(runs: Sequence[Record], field: str) -> Figure:
 
 def _lines(pictures: Mapping[str, tuple[Record, Picture]], field: str) -> Figure:
     runs = [run for run, _ in pictures.values()]
-    figure, (solution, error) = panels(1, 2, (4, max(3, 0.2 * len(runs))), _legend_width(runs))
+    figure, (solution, error) = panels(1, 2, (4, max(3, 0.2 * len(runs))), legend_width(map(_label, runs)))
     _, first = next(iter(pictures.values()))
     ((name, x),) = first.axes.items()
     solution.plot(x, first.reference[field], color="0.8", linewidth=5)
@@ -201,12 +200,12 @@ def _lines(pictures: Mapping[str, tuple[Record, Picture]], field: str) -> Figure
     error.set(xlabel=figure_text(name), ylabel="absolute error")
     error.plot([], [], color="0.8", linewidth=5, gid="reference")
     for position, (label, (run, picture)) in enumerate(pictures.items()):
-        style, x, miss = _style(run.method, position), picture.axes[name], picture.error[field]
+        style, x, miss = line_style(run.method, position), picture.axes[name], picture.error[field]
         solution.plot(x, picture.reference[field] + miss, linewidth=1.2, **style)
         error.plot(x, np.where(miss == 0, np.nan, np.abs(miss)), linewidth=1, gid=label, **style)
-    if any(_largest(picture.error[field]) for _, picture in pictures.values()):
+    if any(largest(picture.error[field]) for _, picture in pictures.values()):
         log_axes(error, "y")
-    _legend(error)
+    legend(error)
     return figure
 
 
@@ -223,11 +222,19 @@ def _planes(pictures: Mapping[str, tuple[Record, Picture]], field: str) -> Figur
     return figure
 
 
-def plane(axes: Axes, picture: Picture, values: Array, title: str, signed: bool = False) -> None:
-    """Flat `values` over a picture's two axes, grey outside the domain. A signed scale is centred on zero."""
+def plane(
+    axes: Axes, picture: Picture, values: Array, title: str, signed: bool = False, like: Array | None = None
+) -> None:
+    """Flat `values` over a picture's two axes, grey outside the domain. A signed scale is centred on zero.
+
+    The scale is that of the values `like`, if they are given.
+    """
     (across, x), (up, y) = picture.axes.items()
-    limit = _largest(values) or 1.0
+    like = values if like is None else like
+    limit, known = largest(like) or 1.0, like[np.isfinite(like)]
     scale = {"cmap": "RdBu_r", "vmin": -limit, "vmax": limit} if signed else {"cmap": "viridis"}
+    if known.size and not signed:
+        scale |= {"vmin": known.min(), "vmax": known.max()}
     mesh = axes.pcolormesh(x, y, np.ma.masked_invalid(values.reshape(len(x), len(y)).T), **scale)  # type: ignore[arg-type]
     axes.set(facecolor="0.75", xlim=(x[0], x[-1]), ylim=(y[0], y[-1]))
     axes.set_title(title, fontsize=9, y=1)
@@ -238,5 +245,5 @@ def plane(axes: Axes, picture: Picture, values: Array, title: str, signed: bool 
     bar.ax.tick_params(labelsize=8)
 
 
-def _largest(values: Array) -> float:
+def largest(values: Array) -> float:
     return float(np.max(np.abs(values), where=np.isfinite(values), initial=0))

@@ -1,15 +1,18 @@
 """What one run says of its error and of its arrival at a tolerance."""
 
 import math
+from collections.abc import Callable
 from typing import Literal
 
 import numpy as np
 
 from pinnarena.bench.record import Record
 from pinnarena.reports.statistics import Bounds
+from pinnarena.solvers.arrays import Array
 
 Unit = Literal["steps", "seconds", "cpu_seconds"]
 UNITS: tuple[Unit, ...] = ("steps", "seconds", "cpu_seconds")
+Series = Callable[[Record], Array]  # a value for each checkpoint
 
 NEVER = Bounds(math.inf, math.inf)
 
@@ -40,20 +43,28 @@ def checkpoints(run: Record, unit: Unit) -> np.ndarray:
     return getattr(run.curve, "step" if unit == "steps" else unit)
 
 
-def arrival(run: Record, tolerance: float, unit: Unit = "seconds") -> Bounds:
-    """When the error was first at or below `tolerance`. `high` is finite only if the run arrived.
+def errors(run: Record) -> Array:
+    """At each checkpoint. The last is infinite if the run diverged."""
+    return np.append(run.curve.rel_l2[:-1], final_error(run))
 
-    A run that its budget cut short might arrive at any later time. One that diverged, or that stopped of its
-    own accord above the tolerance, never does.
+
+def stopped_by_budget(run: Record) -> bool:
+    return run.steps >= (run.budget.steps or math.inf) or run.seconds >= (run.budget.seconds or math.inf)
+
+
+def arrival(run: Record, tolerance: float, unit: Unit = "seconds", series: Series = errors) -> Bounds:
+    """When the error, or another `series`, was first at or below `tolerance`.
+
+    `high` is finite only if the run arrived. A run that its budget cut short might arrive at any later time.
+    One that diverged, or that stopped of its own accord above the tolerance, never does.
     """
     if run.status != "finished":
         return NEVER
-    within = np.flatnonzero(run.curve.rel_l2 <= tolerance)
+    within = np.flatnonzero(series(run) <= tolerance)
     if within.size:
         time = float(checkpoints(run, unit)[within[0]])
         return Bounds(time, time)
-    cut_short = run.steps >= (run.budget.steps or math.inf) or run.seconds >= (run.budget.seconds or math.inf)
-    return Bounds(float(getattr(run, unit)), math.inf) if cut_short else NEVER
+    return Bounds(float(getattr(run, unit)), math.inf) if stopped_by_budget(run) else NEVER
 
 
 def clock(run: Record) -> tuple[str, str, int]:

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -16,9 +16,12 @@ OPENINGS = {"report.md": SIGNATURE, "runs.csv": "case,method,seed,", "summary.cs
 FIGURES = "figures"
 
 
-def check_folder(out: Path) -> None:
-    """Refuses a folder in which a report would replace a file that no report wrote."""
-    for name, opening in OPENINGS.items():
+def check_folder(out: Path, openings: Mapping[str, str] | None = None) -> None:
+    """Refuses a folder in which a report would replace a file that no report wrote.
+
+    `openings` names further files, with the words that ours begin with.
+    """
+    for name, opening in {**OPENINGS, **(openings or {})}.items():
         if (path := out / name).is_file() and not opening.encode().startswith(_start(path, len(opening))):
             raise InputError(f"{path} was not written by pinnarena: move it, or choose another folder")
 

@@ -12,9 +12,9 @@ from pinnarena.reports.text import (
     bounded,
     escape,
     latex_block,
-    number,
     plural,
     scientific,
+    signed,
     some,
     table,
     with_interval,
@@ -46,7 +46,7 @@ def page(groups: list[Group], images: Images) -> str:
         blocks += _section(group)
         for caption, path in images.get(group, ()):
             blocks += [f"![Figure]({path})", f"*{escape(caption)}*"]
-    return "\n\n".join([*blocks, *_failures(groups), *_origins(groups)]) + "\n"
+    return "\n\n".join([*blocks, *failures(groups), *origins(groups)]) + "\n"
 
 
 def _answer(groups: list[Group]) -> list[str]:
@@ -197,13 +197,9 @@ def _ratios(group: Group, base: Cell) -> Iterator[str]:
         shown = ", ".join(finding for finding, holds in findings.items() if holds)
         if cell.mixed or base.mixed:
             shown = "nothing: seeds of different code"
-        digits = with_interval(gain, _signed, floor=-math.inf)
+        digits = with_interval(gain, signed, floor=-math.inf)
         rows.append([cell.method, digits, *map(with_interval, ratios), shown or "nothing sure"])
     yield table(["Method", "Digits gained", "Time ratio, seconds", "Time ratio, steps", "Shows"], rows)
-
-
-def _signed(digits: float) -> str:
-    return f"{digits:+.2f}" if math.isfinite(digits) else number(digits)
 
 
 def _median_error(cell: Cell) -> str:
@@ -241,7 +237,7 @@ def _notes(cell: Cell) -> str:
     return "; ".join(notes)
 
 
-def _failures(groups: list[Group]) -> Iterator[str]:
+def failures(groups: list[Group]) -> Iterator[str]:
     seeds = defaultdict(list)
     for group in groups:
         for cell in group.cells:
@@ -255,7 +251,7 @@ def _failures(groups: list[Group]) -> Iterator[str]:
         yield table(["Case", "Method", "Status", "Reason", "Seeds"], rows)
 
 
-def _origins(groups: list[Group]) -> Iterator[str]:
+def origins(groups: list[Group]) -> Iterator[str]:
     methods = defaultdict(list)
     for group in groups:
         for cell in group.cells:

@@ -7,10 +7,12 @@ from pathlib import Path
 import pandas as pd
 
 from pinnarena.bench.store import Store, read_records, write_atomically
-from pinnarena.reports.comparison import arrange
+from pinnarena.reports.comparison import Group, arrange
 from pinnarena.reports.frames import runs_frame, summary_frame
 from pinnarena.reports.output import check_folder, remove_figures, write_page, writing
 from pinnarena.reports.page import Images, page
+from pinnarena.reports.papers.report import write_verification
+from pinnarena.reports.papers.verification import Verification
 from pinnarena.reports.selection import choose, slim
 from pinnarena.reports.text import csv_text
 from pinnarena.solvers.errors import InputError
@@ -21,8 +23,10 @@ def write_report(
 ) -> pd.DataFrame:
     """Writes the report in `out` and returns the frame of `runs.csv`.
 
+    If the first folder is a paper's verification, the report is that paper's page, with `claims.csv`.
+
     Args:
-        tolerance: replaces every case's own.
+        tolerance: replaces every case's own, but never a claim's.
         current: the keys of the sweep just run, which are preferred to other stored runs.
     """
     return _write(folders, Path(out), tolerance, frozenset(current), figures=True)
@@ -40,19 +44,36 @@ def _write(
 ) -> pd.DataFrame:
     if tolerance is not None and not 0 < tolerance < math.inf:
         raise InputError(f"a tolerance must be a positive number, not {tolerance}")
-    check_folder(out)
+    verification = Verification.kept_in(Path(folders[0])) if folders else None
+    if verification:
+        verification.check_folder(out)
+    else:
+        check_folder(out)
     for folder in folders:
         Store(folder).require_runs()  # a mistyped folder is refused before `out` is made
     with writing(out):  # the reading too: the report written last has seen the most runs
-        groups = arrange(choose(map(slim, read_records(folders)), current), tolerance, current)
-        runs, summary = runs_frame(groups), summary_frame(groups)
-        images: Images = {}
-        if figures:
-            from pinnarena.reports.gallery import draw  # Matplotlib and seaborn take seconds to load
-
-            images = draw(groups, read_records(folders), out)
+        stored = read_records(folders)
+        chosen = choose(stored if verification else map(slim, stored), current)
+        groups = arrange(chosen, tolerance, current)
+        if verification:
+            markdown, links = write_verification(verification, chosen, current, out, figures)
+        else:
+            markdown, links = _benchmark(groups, folders, out, figures)
+        runs = runs_frame(groups)
         write_atomically(out / "runs.csv", csv_text(runs).encode())
-        write_atomically(out / "summary.csv", csv_text(summary).encode())
-        write_page(out / "report.md", page(groups, images))
-        remove_figures(out, keep={link for links in images.values() for _, link in links})
+        write_atomically(out / "summary.csv", csv_text(summary_frame(groups)).encode())
+        write_page(out / "report.md", markdown)
+        remove_figures(out, keep=links)
     return runs
+
+
+def _benchmark(
+    groups: list[Group], folders: Sequence[Path], out: Path, figures: bool
+) -> tuple[str, set[str]]:
+    """The page, and the links of the figures written for it."""
+    images: Images = {}
+    if figures:
+        from pinnarena.reports.gallery import draw  # Matplotlib and seaborn take seconds to load
+
+        images = draw(groups, read_records(folders), out)
+    return page(groups, images), {link for links in images.values() for _, link in links}

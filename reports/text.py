@@ -68,6 +68,10 @@ def number(value: float) -> str:
     return f"{value:,.0f}" if 100 <= abs(value) < 1e10 else f"{value:.3g}"
 
 
+def signed(digits: float) -> str:
+    return f"{digits:+.2f}" if math.isfinite(digits) else number(digits)
+
+
 def scientific(value: float) -> str:
     return f"{value:.1e}" if math.isfinite(value) and value else number(value)
 

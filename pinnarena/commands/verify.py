@@ -1,0 +1,186 @@
+"""Running what a paper's claims need, and judging them."""
+
+import sys
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+from loky import cpu_count
+
+from pinnarena.bench import registry
+from pinnarena.bench.jobs import Job, plan
+from pinnarena.bench.picture import draw
+from pinnarena.bench.plugins import load_plugins
+from pinnarena.bench.record import Picture, Record
+from pinnarena.bench.store import Store
+from pinnarena.bench.sweep import missing, sweep
+from pinnarena.commands import cost
+from pinnarena.reports.output import check_folder
+from pinnarena.reports.papers.metrics import locate
+from pinnarena.reports.papers.schema import Plot, key_of
+from pinnarena.reports.papers.verification import CLAIMS_OPENING, KEPT, Verification, find, shipped
+from pinnarena.solvers.errors import InputError, unknown
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+DEFAULT_OUT = Path("results/verify")
+
+
+def verify(
+    paper: str | Path | None = None,
+    *,
+    protocol: str = "smoke",
+    out: str | Path | None = None,
+    jobs: int | None = None,
+    device: str = "cpu",
+    plugins: Iterable[str | Path] = (),
+    scheduler: str | None = None,
+    quiet: bool = False,
+    dry_run: bool = False,
+) -> "pd.DataFrame":
+    """Does the runs that a paper's protocol lacks in `out`, writes its page there, and returns `claims.csv`.
+
+    The frame's `attrs` hold the path of the "page", and a line for each of the "crashes".
+
+    Args:
+        paper: a shipped paper's name, or a TOML file. By default every shipped one, each in a sub-folder.
+        out: by default results/verify/PROTOCOL/PAPER.
+        dry_run: only print the estimated cost. The frame is empty, and its page is None.
+    """
+    load_plugins(plugins)
+    files = list(shipped().values()) if paper is None else [find(paper)]
+    verifications = [Verification.of(file, protocol, device) for file in files]
+    if paper is None:
+        root = Path(out or DEFAULT_OUT / protocol)
+        folders = [root / one.name for one in verifications]
+        if (root / KEPT).exists() or cost.holds_runs(root):
+            raise InputError(f"{root} holds runs of its own: name their paper, or choose another folder")
+        check_folder(root, CLAIMS_OPENING)
+    else:
+        folders = [root := Path(out or DEFAULT_OUT / protocol / verifications[0].name)]
+    for verification, folder in zip(verifications, folders, strict=True):
+        verification.check_folder(folder)
+    plans = [_plan(*pair) for pair in zip(verifications, files, strict=True)]
+    work = list(zip(verifications, folders, plans, strict=True))
+    for (verification, folder, planned), file in zip(work, files, strict=True):
+        lacking = missing(planned, folder)
+        samples = cost.samples(lacking, folder, jobs, scheduler)
+        _check_monitors(verification, file, samples)
+        if dry_run or not quiet:
+            print(_estimate(verification, lacking, samples, jobs), file=sys.stderr, flush=True)
+
+    crashes = []
+    for verification, folder, planned in [] if dry_run else work:
+        verification.keep_in(folder)
+        Store(folder).prepare()
+        crashes += sweep(planned, folder, jobs, scheduler, quiet)
+
+        from pinnarena.reports.report import write_report  # pandas and seaborn should not delay the training
+
+        write_report([folder], folder, current={job.key for job in planned})
+
+    from pinnarena.reports.papers.report import read_claims, write_index
+
+    claims = read_claims([] if dry_run else folders)
+    if paper is None and not dry_run:
+        write_index(root, folders)
+    claims.attrs = {"page": None if dry_run else root / "report.md", "crashes": crashes}
+    return claims
+
+
+@contextmanager
+def _at(file: Path, key: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{file}: {key}: {error}") from None
+
+
+def _plan(verification: Verification, file: Path) -> list[Job]:
+    """The protocol's jobs in order, once the file's ids, points and slices are known to be sound."""
+    paper, methods = verification.paper, defaultdict(list)
+    for name, settings in verification.protocol.settings.items():
+        with _at(file, key_of("protocols", verification.protocol_name, "settings", name)):
+            registry.methods.resolve(f"{name}:{settings}")
+    for key, section in paper.sections():
+        for subject in section.subjects:
+            if subject.case not in methods:
+                with _at(file, key):
+                    registry.cases.resolve(subject.case)
+            if (method := verification.method_id(subject)) not in methods[subject.case]:
+                named = subject.method in paper.methods
+                with _at(file, key_of("methods", subject.method) if named else key):
+                    if not named and (name := paper.id_of(subject).name) not in registry.methods:
+                        raise unknown("method", name, [*paper.methods, *registry.methods])
+                    registry.methods.resolve(method)
+                methods[subject.case].append(method)
+    first = {
+        (case, job.method.id): job
+        for case, ids in methods.items()
+        for job in plan(case, ids, 1, verification.protocol.budget, verification.device)
+    }
+    _check_pictures(verification, file, {case: job for (case, _), job in first.items()})
+    return [replace(first[case, method], seed=seed) for case, method, seed in verification.runs]
+
+
+def _check_pictures(verification: Verification, file: Path, jobs: dict[str, Job]) -> None:
+    def picture(name: str) -> Picture:
+        case = jobs[name].case.value
+        return draw(case, lambda points: np.zeros((len(points), len(case.outputs))))
+
+    for case, points in verification.paper.points.items():
+        with _at(file, key_of("points", case, "at")):
+            if locate(picture(case), points) is None:
+                raise InputError(
+                    "these must be among the 501 even points of a case with one coordinate and field"
+                )
+    for key, plot in verification.paper.sections():
+        if not isinstance(plot, Plot) or plot.kind == "curves":
+            continue
+        with _at(file, key):
+            domains = [jobs[case].case.value.problem for case in plot.cases]
+            if len({len(problem.coordinates) > 1 for problem in domains}) > 1:
+                raise InputError("one figure cannot mix cases of one coordinate with cases of more")
+            for problem, (name, values) in ((problem, cut) for problem in domains for cut in plot.at.items()):
+                limits = dict(zip(map(str, problem.coordinates[:2]), problem.domain.limits, strict=False))
+                if len(limits) < 2:
+                    raise InputError("slices need a case with two coordinates or more")
+                if name not in limits:
+                    raise unknown("coordinate", name, limits)
+                if not limits[name][0] <= min(values) <= max(values) <= limits[name][1]:
+                    raise InputError("{} must be from {:g} to {:g}".format(name, *limits[name]))
+
+
+def _check_monitors(verification: Verification, file: Path, samples: dict[cost.Kind, Record]) -> None:
+    for key, section in verification.paper.sections():
+        for subject in section.subjects if section.monitor else ():
+            sample = samples.get(cost.kind(subject.case, verification.method_id(subject)))
+            if sample and section.monitor not in sample.curve.monitors:
+                with _at(file, f"{key}: {subject.method}"):
+                    raise unknown("monitor", section.monitor, sample.curve.monitors)
+
+
+def _estimate(
+    verification: Verification, lacking: list[Job], samples: dict[cost.Kind, Record], workers: int | None
+) -> str:
+    title, total = f"{verification.name}, protocol {verification.protocol_name}", len(verification.runs)
+    if not lacking:
+        return f"{title}: all {total:,} runs are stored"
+    each = [
+        cost.seconds_of(job, sample)
+        for job in lacking
+        if (sample := samples.get(cost.kind(job.case.id, job.method.id)))
+    ]
+    workers = min(workers or cpu_count(), len(lacking))
+    alone, together = (cost.duration(max([sum(each) / count, *each])) for count in (1, workers))
+    failed = len(lacking) - len(each)
+    return (
+        f"{title}: {len(lacking):,} of {total:,} runs to do. Estimated cost: {alone} of training"
+        + f", or {together} with {workers} runs at a time" * (workers > 1)
+        + f", besides {failed:,} runs that failed a short trial" * bool(failed)
+    )

@@ -1,0 +1,1 @@
+"""From a paper's file and stored runs to verdicts on its claims."""

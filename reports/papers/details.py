@@ -1,0 +1,133 @@
+"""The paper's tables beside ours, and each claim part by part."""
+
+import math
+from collections.abc import Iterator
+
+from pinnarena.reports.measures import UNITS
+from pinnarena.reports.papers import wording
+from pinnarena.reports.papers.evidence import Evidence
+from pinnarena.reports.papers.metrics import tolerance_of
+from pinnarena.reports.papers.schema import ARRIVALS, MOST_SEEDS, Claim, Measure, Part, Subject, Table
+from pinnarena.reports.papers.verdicts import NOT_TESTED, Finding, Judgement, at_rung, published, reached
+from pinnarena.reports.text import bounded, escape, number, table
+
+Row = dict[str, str]
+
+
+def _table(rows: list[Row]) -> str:
+    """Without the columns that are empty throughout."""
+    headers = [header for header in rows[0] if any(row[header] not in ("", "–") for row in rows)]
+    return table(headers, [[row[header] for header in headers] for row in rows])
+
+
+def _median(evidence: Evidence, measure: Measure, subject: Subject, seeds: int = MOST_SEEDS) -> str:
+    estimate = evidence.estimate(measure, Part(subject, None), seeds)
+    if measure.metric in ARRIVALS and estimate.median.low == math.inf:
+        return "never"
+    return bounded(estimate.median, wording.format_of(measure)) if estimate.seeds else "–"
+
+
+def tables(evidence: Evidence) -> Iterator[str]:
+    if evidence.paper.tables:
+        yield "## The paper's tables, cell by cell"
+    for title, theirs in evidence.paper.tables.items():
+        yield f"### {escape(title)}"
+        yield escape(f"Ours is the median {wording.quantity(theirs)}. {theirs.note}")
+        yield _table([_entry(evidence, theirs, subject) for subject in theirs.entries])
+    if evidence.paper.methods:
+        yield "### The methods' ids"
+        yield _table(list(_ids(evidence)))
+
+
+def _entry(evidence: Evidence, theirs: Table, subject: Subject) -> Row:
+    show, value = wording.format_of(theirs), theirs.entries[subject]
+    estimate, values = (
+        evidence.estimate(theirs, Part(subject, None)),
+        sorted(evidence.readings(theirs, subject)),
+    )
+    cell, spread = evidence.cell(subject), "–"
+    if len(values) > 1:
+        spread = f"{bounded(values[0], show)} to {bounded(values[-1], show)}"
+    true = theirs.model_copy(update={"metric": "mse"})
+    return {
+        "Case": subject.case,
+        "Method": subject.method + " (oracle)" * cell.oracle,
+        "Published": f"{value:g}",
+        "Ours": _median(evidence, theirs, subject) if values else "no run",
+        "Ours / published": number(estimate.median.value / value),
+        "Range of seeds": "identical" if estimate.exact else spread,
+        "Ours, against the true solution": _median(evidence, true, subject)
+        * (theirs.metric == "printed_mse"),
+        "Seeds": str(len(values)),
+    }
+
+
+def _ids(evidence: Evidence) -> Iterator[Row]:
+    used = dict.fromkeys(subject for _, section in evidence.paper.sections() for subject in section.subjects)
+    for name, ids in evidence.paper.methods.items():
+        cases = {evidence.verification.method_id(one): one.case for one in used if one.method == name}
+        for method, case in cases.items():
+            yield {"Name": name, "Id": method, "On": case if len(ids) > 1 and case in ids else ""}
+
+
+def details(evidence: Evidence, judgements: list[Judgement]) -> Iterator[str]:
+    if tested := [one for one in judgements if one.overall.verdict != NOT_TESTED]:
+        yield "## The claims, part by part"
+    for one in tested:
+        claim = one.claim
+        parts = {part: finding for part, finding in one.parts.items() if finding.verdict != NOT_TESTED}
+        against = f" against {'; '.join(claim.baselines)}" if claim.baselines else ""
+        yield f"### {escape(claim.says)}"
+        yield escape(
+            f"Claim {one.name}: {'; '.join(claim.methods)}{against}, on {claim.seeds} seeds. "
+            f"Needs {wording.requirement(claim)}. {claim.note}"
+        )
+        yield _table([_part(evidence, claim, part, finding) for part, finding in parts.items()])
+        if claim.ladder:
+            yield "Rung by rung, with each side's arrivals / seeds. Rungs that neither reaches are left out."
+            yield from _ladder(evidence, claim, list(parts))
+        if absent := [wording.part_name(claim, part) for part in one.parts if part not in parts]:
+            yield escape(f"Not tested: {'; '.join(absent)}.")
+
+
+def _arrivals(evidence: Evidence, claim: Claim, part: Part) -> str:
+    return " and ".join("{}/{}".format(*evidence.arrivals(claim, one, claim.seeds)) for one in part if one)
+
+
+def _part(evidence: Evidence, claim: Claim, part: Part, finding: Finding) -> Row:
+    row = {
+        "Part": wording.part_name(claim, part),
+        "By the paper's tables": wording.figure(claim, published(evidence.paper, claim, part)),
+    }
+    if claim.metric in ARRIVALS and not claim.ladder:
+        row["Tolerance"] = f"{tolerance_of(claim, evidence.cell(part.new).runs[0]):g}"
+        row["Arrivals / seeds"] = _arrivals(evidence, claim, part)
+    if part.base and not claim.ladder:
+        row["Method"] = _median(evidence, claim, part.new, claim.seeds)
+        row["Baseline"] = _median(evidence, claim, part.base, claim.seeds)
+    heading = wording.compared(claim)
+    row[heading[0].upper() + heading[1:]] = wording.estimated(claim, finding.estimate)
+    for unit in UNITS if claim.timed and not claim.ladder else ():
+        if unit != claim.unit:
+            other = evidence.estimate(claim.model_copy(update={"unit": unit}), part, claim.seeds)
+            row[f"In {wording.UNIT_NAMES[unit]}"] = wording.estimated(claim, other)
+    return row | {"Verdict": wording.verdict(finding)}
+
+
+def _ladder(evidence: Evidence, claim: Claim, parts: list[Part]) -> Iterator[str]:
+    rungs = {part: reached(evidence, claim, part) for part in parts}
+
+    def entry(rung: float, part: Part) -> str:
+        if rung not in rungs[part]:
+            return "–"
+        there = at_rung(claim, rung)
+        estimate = wording.estimated(claim, evidence.estimate(there, part, claim.seeds))
+        return f"{estimate} ({_arrivals(evidence, there, part)})"
+
+    rows = [
+        {"Threshold": f"{rung:g}"} | {wording.part_name(claim, part): entry(rung, part) for part in parts}
+        for rung in claim.ladder
+        if any(rung in some for some in rungs.values())
+    ]
+    if rows:
+        yield _table(rows)

@@ -1,0 +1,75 @@
+"""What each of the paper files' metrics reads from one run."""
+
+import math
+
+import numpy as np
+
+from pinnarena.bench.record import Picture, Record
+from pinnarena.reports.measures import NEVER, arrival, error_bounds, errors
+from pinnarena.reports.papers.schema import Measure, Points, for_case
+from pinnarena.reports.statistics import Bounds
+from pinnarena.solvers.arrays import Array
+
+UNKNOWN = Bounds(0.0, math.inf)
+
+
+def losses(run: Record) -> Array:
+    """The unweighted sum of the target problem's terms at each checkpoint; NaN if the method shows none."""
+    return np.sum(list(run.curve.losses.values()), axis=0) if run.curve.losses else run.curve.step * np.nan
+
+
+def monitored(run: Record, name: str) -> Array:
+    return run.curve.monitors.get(name, run.curve.step * np.nan)
+
+
+def tolerance_of(measure: Measure, run: Record) -> float:
+    return for_case(measure.tolerance, run.case) or run.facts.tolerance
+
+
+def read(run: Record, measure: Measure, points: Points | None) -> Bounds:
+    """A diverged run has infinite errors and times."""
+    if measure.metric == "monitor":
+        return _exactly(monitored(run, measure.monitor)[0 if measure.moment == "start" else -1])
+    if run.status == "diverged":
+        return NEVER
+    match measure.metric:
+        case "error":
+            return error_bounds(run)
+        case "mse" | "printed_mse":
+            return _mse(run, points, printed=measure.metric == "printed_mse")
+        case "cost":
+            return _exactly(getattr(run, measure.unit))
+        case "loss" | "loss_time" if not run.curve.losses:
+            return UNKNOWN
+        case "loss":
+            return _exactly(np.fmin.reduce(losses(run)))
+    series = losses if measure.metric == "loss_time" else errors
+    return arrival(run, tolerance_of(measure, run), measure.unit, series)
+
+
+def _exactly(value: float) -> Bounds:
+    return UNKNOWN if math.isnan(value) else Bounds(float(value), float(value))
+
+
+def locate(picture: Picture | None, points: Points) -> Array | None:
+    """Where the points lie on a picture of one field along a line, if they all do."""
+    if picture is None or len(picture.axes) != 1 or len(picture.reference) != 1:
+        return None
+    (x,) = picture.axes.values()
+    places = np.array([np.argmin(np.abs(x - point)) for point in points.at])
+    return places if np.allclose(x[places], points.at, rtol=0, atol=1e-9 * np.ptp(x)) else None
+
+
+def _mse(run: Record, points: Points | None, printed: bool) -> Bounds:
+    mse, size = math.nan if run.mse is None else run.mse, 0.0
+    if run.picture:
+        size = math.sqrt(np.nanmean(np.square(list(run.picture.reference.values()))))
+    if points:
+        if not run.picture or (places := locate(run.picture, points)) is None:
+            return UNKNOWN
+        (truth,), (miss,) = run.picture.reference.values(), run.picture.error.values()
+        if printed and points.printed:
+            return _exactly(np.mean(np.square(truth[places] + miss[places] - points.printed)))
+        mse = np.mean(np.square(miss[places]))
+    slack = run.facts.reference_error * size  # as in `error_bounds`
+    return Bounds(0.0, (math.sqrt(mse) + slack) ** 2) if mse < slack**2 else _exactly(mse)

@@ -1,0 +1,164 @@
+"""From a claim and its evidence to a verdict, by the rules of docs/statistics.md."""
+
+import math
+from dataclasses import dataclass
+
+from pinnarena.reports.papers.evidence import Evidence
+from pinnarena.reports.papers.schema import EVERY_CASE, Claim, Paper, Part
+from pinnarena.reports.statistics import FEWEST_SEEDS, Bounds, Estimate, sign_interval
+from pinnarena.reports.text import plural
+
+SUPPORTED, DIRECTION_ONLY, INCONCLUSIVE = "supported", "direction only", "inconclusive"
+CONTRADICTED, NOT_TESTED = "contradicted", "not tested"
+WORST_FIRST = (CONTRADICTED, NOT_TESTED, INCONCLUSIVE, DIRECTION_ONLY, SUPPORTED)
+
+NOTHING = sign_interval([])
+
+
+@dataclass(frozen=True)
+class Finding:
+    verdict: str
+    reason: str = ""
+    estimate: Estimate = NOTHING
+    whole: bool = True  # every declared run is there
+
+
+@dataclass(frozen=True)
+class Judgement:
+    name: str
+    claim: Claim
+    overall: Finding
+    parts: dict[Part, Finding]
+    weakest: Part | None = None  # whose estimate stands for the claim
+
+
+def decide(claim: Claim, estimate: Estimate) -> tuple[str, str]:
+    """The verdict that an interval gives, and a remark."""
+    sign = 1 if claim.at_most is None else -1  # so that more is better
+    worst, best = sorted((sign * estimate.low, sign * estimate.high))
+    bar, tie = sign * claim.threshold, sign * (0 if claim.in_digits else 1) if claim.compares else math.nan
+
+    def meets(value: float) -> bool:
+        return value > bar if bar == tie else value >= bar  # a tie is not "better than"
+
+    ahead = bar > tie and worst > tie
+    if meets(worst):
+        return SUPPORTED, ""
+    if not meets(best):
+        return CONTRADICTED, "in the claimed direction, but by less" if ahead else ""
+    if ahead:
+        return DIRECTION_ONLY, ""
+    return (
+        INCONCLUSIVE,
+        "it depends on the seed or the rung" if claim.ladder else "the interval spans the threshold",
+    )
+
+
+def at_rung(claim: Claim, rung: float) -> Claim:
+    return claim.model_copy(update={"ladder": [], "tolerance": {EVERY_CASE: rung}})
+
+
+def reached(evidence: Evidence, claim: Claim, part: Part) -> list[float]:
+    """The rungs at which either side arrives with most of its seeds. The others say nothing of speed."""
+    return [
+        rung
+        for rung in claim.ladder
+        if any(
+            2 * arrived > runs
+            for arrived, runs in (
+                evidence.arrivals(at_rung(claim, rung), subject, claim.seeds) for subject in part if subject
+            )
+        )
+    ]
+
+
+def measured(evidence: Evidence, claim: Claim, part: Part) -> Estimate:
+    """On a ladder, the envelope of the rungs: a verdict then needs all of them to agree."""
+    if not claim.ladder:
+        return evidence.estimate(claim, part, claim.seeds)
+    rungs = (reached(evidence, claim, part) if part.base else []) or claim.ladder
+    each = [evidence.estimate(at_rung(claim, rung), part, claim.seeds) for rung in rungs]
+    median = Bounds(min(one.median.low for one in each), max(one.median.high for one in each))
+    low, high = min(one.low for one in each), max(one.high for one in each)
+    return Estimate(median, low, high, each[0].seeds, each[0].exact)
+
+
+def _find(evidence: Evidence, claim: Claim, part: Part) -> Finding:
+    cells = [evidence.cell(subject, claim.seeds) for subject in part if subject]
+    for run in (run for cell in cells for run in cell.runs):
+        if run.oracle:
+            return Finding(NOT_TESTED, f"{run.method} has seen the reference", whole=False)
+        if run.status == "unsupported":
+            return Finding(NOT_TESTED, f"{run.method} is unsupported: {run.reason}", whole=False)
+    seeds = len(set.intersection(*({run.seed for run in cell.counted} for cell in cells)))
+    if not seeds:
+        return Finding(NOT_TESTED, "its runs are missing", whole=False)
+    estimate = measured(evidence, claim, part)
+    if seeds < claim.seeds:
+        return Finding(INCONCLUSIVE, f"{seeds} of {plural(claim.seeds, 'seed')}", estimate, whole=False)
+    if estimate.seeds < seeds and not estimate.exact:
+        return Finding(INCONCLUSIVE, "its runs were timed on different machines", estimate, whole=False)
+    if any(cell.mixed for cell in cells):
+        return Finding(INCONCLUSIVE, "its seeds come from different code", estimate, whole=False)
+    if estimate.too_few:
+        return Finding(INCONCLUSIVE, f"an interval needs {FEWEST_SEEDS} seeds", estimate)
+    return Finding(*decide(claim, estimate), estimate)
+
+
+def judge(evidence: Evidence, name: str) -> Judgement:
+    """A claim says that all of its parts hold, so it fares as the weakest does."""
+    claim = evidence.paper.claims[name]
+    if claim.not_tested:
+        return Judgement(name, claim, Finding(NOT_TESTED, claim.not_tested), {})
+    if claim.unit == "cpu_seconds" and evidence.verification.device != "cpu":  # they miss the device's work
+        claim = claim.model_copy(update={"unit": "seconds"})
+    parts = {part: _find(evidence, claim, part) for part in claim.parts}
+
+    def strength(part: Part) -> tuple[int, float]:
+        median = parts[part].estimate.median
+        return WORST_FIRST.index(parts[part].verdict), median.low if claim.at_most is None else -median.high
+
+    weakest = min(parts, key=strength)
+    findings, overall = list(parts.values()), parts[weakest]
+    verdicts = [finding.verdict for finding in findings]
+    if absent := [finding for finding in findings if finding.verdict == NOT_TESTED]:
+        if len(absent) == len(findings):
+            return Judgement(name, claim, absent[0], parts)
+        reason = f"{len(absent)} of {len(findings)} parts not tested"
+        return Judgement(name, claim, Finding(INCONCLUSIVE, reason, whole=False), parts)
+    if short := [finding for finding in findings if not finding.whole]:
+        reason = min(short, key=lambda finding: finding.estimate.seeds).reason
+        overall = Finding(INCONCLUSIVE, reason, overall.estimate, whole=False)
+    elif len(set(verdicts)) > 1:
+        tally = ", ".join(f"{verdicts.count(kind)} {kind}" for kind in WORST_FIRST[::-1] if kind in verdicts)
+        overall = Finding(overall.verdict, f"parts: {tally}", overall.estimate)
+    return Judgement(name, claim, overall, parts, weakest)
+
+
+def published(paper: Paper, claim: Claim, part: Part) -> float:
+    """What the paper's own tables give for a part, or NaN."""
+    if claim.metric not in ("error", "mse", "printed_mse", "cost"):
+        return math.nan
+    entries = {
+        subject: value
+        for table in paper.tables.values()
+        if table.metric.removeprefix("printed_") == claim.metric.removeprefix("printed_")
+        and table.timed == claim.timed
+        for subject, value in table.entries.items()
+    }
+    new = entries.get(part.new, math.nan)
+    if not part.base:
+        return new
+    base = entries.get(part.base, math.nan)
+    return math.log10(base / new) if claim.in_digits else new / base
+
+
+def against_itself(paper: Paper, claim: Claim) -> dict[Part, float]:
+    """The parts in which the paper's own tables miss its claim."""
+    values = {part: published(paper, claim, part) for part in claim.parts}
+    return {
+        part: value
+        for part, value in values.items()
+        if not math.isnan(value)
+        and decide(claim, Estimate(Bounds(value, value), value, value, 1))[0] != SUPPORTED
+    }
