@@ -35,6 +35,13 @@ SUITES = {
         summary="one case of each kind that a short run can solve",
     ),
     "papers": Suite(PAPER_CASES, PAPER_METHODS, steps=10_000, summary="both papers' cases and methods"),
+    "nightly": Suite(
+        ("wave:c2=1", "heat:k=1", "ruin-exponential", "burgers"),
+        ("pinn", "curriculum", "tnn", "pso-tnn"),
+        seeds=6,
+        steps=1500,
+        summary="what `pinnarena nightly` watches",
+    ),
 }
 BUILT_IN = frozenset(SUITES)
 

@@ -1,0 +1,85 @@
+"""Trend plots: each measure of a case's methods, night by night."""
+
+import math
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from pinnarena.reports.figures import colour, log_axes, panels
+from pinnarena.reports.nightly.gauges import GAUGES, Entry
+from pinnarena.reports.nightly.history import Measure, Night
+from pinnarena.reports.text import figure_text
+
+NIGHTS = 60
+TITLES: dict[Measure, str] = {
+    "rel_l2": "relative L2 error",
+    "steps_to_tol": "steps to tolerance",
+    "memory_mb": "memory, MB",
+    "step_seconds": "step time, % of the first night's",
+    "seconds_to_tol": "time to tolerance, % of the first night's",
+}
+
+
+def trends(nights: Sequence[Night], case: str) -> Figure:
+    nights = nights[-NIGHTS:]
+    methods: dict[str, list[Entry]] = {pair.method: [] for pair in nights[-1].pairs if pair.case == case}
+    for night in nights:
+        for pair in night.pairs:
+            if pair.case == case and pair.method in methods:
+                methods[pair.method].append(Entry(night, pair))
+    figure, (*all_axes, key) = panels(2, 3, (2.7, 1.7))
+    for axes, (measure, title) in zip(all_axes, TITLES.items(), strict=True):
+        shown = [_line(axes, entries, measure) for entries in methods.values()]
+        axes.set_title(title, fontsize=9)
+        axes.set_xlabel("night", fontsize=9)
+        axes.set_xlim(nights[0].number - 0.5, nights[-1].number + 0.5)
+        axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
+        _scale(axes, measure, any(shown))
+        for before, night in pairwise(nights):
+            if night.setting != before.setting:
+                axes.axvline(night.number - 0.5, color="0.6", linestyle=":", linewidth=1)
+            if night.accepted:
+                axes.axvline(night.number, color="0.25", linestyle="--", linewidth=0.9)
+    _key(key, list(methods))
+    return figure
+
+
+def _line(axes: Axes, entries: Sequence[Entry], measure: Measure) -> bool:
+    """Times are relative: methods differ a thousandfold, and a tenth has to show."""
+    levels = np.array([GAUGES[measure].level(entry.pair) for entry in entries])
+    known = (levels > 0) & (levels < math.inf)
+    if not known.any():
+        return False
+    levels = np.where(known, levels * (100 / levels[known][0] if "seconds" in measure else 1), np.nan)
+    numbers = np.array([entry.night.number for entry in entries])
+    worse = np.array([entry.pair.verdicts.get(measure) == "worse" for entry in entries])
+    axes.plot(numbers, levels, marker="o", markersize=3, linewidth=1, color=colour(entries[0].pair.method))
+    axes.plot(numbers[worse], levels[worse], "rx", markersize=8)
+    return True
+
+
+def _scale(axes: Axes, measure: Measure, shown: bool) -> None:
+    if not shown:
+        axes.set_yticks([])
+        axes.text(0.5, 0.5, "not reached", ha="center", color="0.4", transform=axes.transAxes)
+    elif measure in ("rel_l2", "steps_to_tol"):
+        log_axes(axes, "y")
+    else:
+        low, high = axes.get_ylim()
+        axes.set_ylim(0.9 * low, 1.1 * high)
+        axes.grid(color="0.92")
+
+
+def _key(axes: Axes, methods: Sequence[str]) -> None:
+    for method in methods:
+        axes.plot([], [], marker="o", markersize=3, color=colour(method))
+    axes.plot([], [], "rx")
+    axes.plot([], [], color="0.25", linestyle="--", linewidth=0.9)
+    axes.plot([], [], color="0.6", linestyle=":")
+    labels = [*map(figure_text, methods), "worse", "accepted", "other machine or versions"]
+    axes.legend(list(axes.lines), labels, loc="center left", frameon=False, fontsize=8)
+    axes.axis("off")
