@@ -45,7 +45,7 @@ def checkpoints(run: Record, unit: Unit) -> np.ndarray:
 
 def errors(run: Record) -> Array:
     """At each checkpoint. The last is infinite if the run diverged."""
-    return np.append(run.curve.rel_l2[:-1], final_error(run))
+    return np.append(run.curve.rel_l2[:-1], final_error(run))[: run.curve.step.size]
 
 
 def stopped_by_budget(run: Record) -> bool:

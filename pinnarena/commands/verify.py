@@ -103,7 +103,8 @@ def _at(file: Path, key: str) -> Iterator[None]:
 
 def _plan(verification: Verification, file: Path) -> list[Job]:
     """The protocol's jobs in order, once the file's ids, points and slices are known to be sound."""
-    paper, methods = verification.paper, defaultdict(list)
+    paper = verification.paper
+    methods: dict[str, list[str]] = defaultdict(list)
     for name, settings in verification.protocol.settings.items():
         with _at(file, key_of("protocols", verification.protocol_name, "settings", name)):
             registry.methods.resolve(f"{name}:{settings}")

@@ -71,15 +71,22 @@ def _ids(evidence: Evidence) -> Iterator[Row]:
 
 
 def details(evidence: Evidence, judgements: list[Judgement]) -> Iterator[str]:
-    if tested := [one for one in judgements if one.overall.verdict != NOT_TESTED]:
+    """Of the claims that have runs, and more to show than their row in the opening table."""
+    tested = [
+        one
+        for one in judgements
+        if one.overall.verdict != NOT_TESTED
+        and (len(one.parts) > 1 or one.claim.compares or one.claim.metric in ARRIVALS or one.claim.note)
+    ]
+    if tested:
         yield "## The claims, part by part"
     for one in tested:
         claim = one.claim
         parts = {part: finding for part, finding in one.parts.items() if finding.verdict != NOT_TESTED}
-        against = f" against {'; '.join(claim.baselines)}" if claim.baselines else ""
+        against = f" against {' and '.join(claim.baselines)}" if claim.baselines else ""
         yield f"### {escape(claim.says)}"
         yield escape(
-            f"Claim {one.name}: {'; '.join(claim.methods)}{against}, on {claim.seeds} seeds. "
+            f"Claim {one.name}: {' and '.join(claim.methods)}{against}, on {claim.seeds} seeds. "
             f"Needs {wording.requirement(claim)}. {claim.note}"
         )
         yield _table([_part(evidence, claim, part, finding) for part, finding in parts.items()])
@@ -103,8 +110,8 @@ def _part(evidence: Evidence, claim: Claim, part: Part, finding: Finding) -> Row
         row["Tolerance"] = f"{tolerance_of(claim, evidence.cell(part.new).runs[0]):g}"
         row["Arrivals / seeds"] = _arrivals(evidence, claim, part)
     if part.base and not claim.ladder:
-        row["Method"] = _median(evidence, claim, part.new, claim.seeds)
-        row["Baseline"] = _median(evidence, claim, part.base, claim.seeds)
+        row["Method's median"] = _median(evidence, claim, part.new, claim.seeds)
+        row["Baseline's median"] = _median(evidence, claim, part.base, claim.seeds)
     heading = wording.compared(claim)
     row[heading[0].upper() + heading[1:]] = wording.estimated(claim, finding.estimate)
     for unit in UNITS if claim.timed and not claim.ladder else ():

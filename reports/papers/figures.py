@@ -152,7 +152,11 @@ def _cuts(plot: Plot, picture: Picture) -> Iterator[tuple[str, str, Array]]:
     for name, values in plot.at.items():
         for value in values if len(names) == 2 and name in names else ():
             axis, nearest = names.index(name), int(np.argmin(np.abs(picture.axes[name] - value)))
-            yield f", {name} = {picture.axes[name][nearest]:.3g}", names[1 - axis], places.take(nearest, axis)
+            yield (
+                f", {name} = {picture.axes[name][nearest]:.3g}",
+                names[1 - axis],
+                np.moveaxis(places, axis, 0)[nearest],
+            )
 
 
 def _lines(plot: Plot, shown: dict[str, Shown]) -> Figure:

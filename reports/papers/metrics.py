@@ -70,6 +70,6 @@ def _mse(run: Record, points: Points | None, printed: bool) -> Bounds:
         (truth,), (miss,) = run.picture.reference.values(), run.picture.error.values()
         if printed and points.printed:
             return _exactly(np.mean(np.square(truth[places] + miss[places] - points.printed)))
-        mse = np.mean(np.square(miss[places]))
+        mse = float(np.mean(np.square(miss[places])))
     slack = run.facts.reference_error * size  # as in `error_bounds`
     return Bounds(0.0, (math.sqrt(mse) + slack) ** 2) if mse < slack**2 else _exactly(mse)

@@ -91,7 +91,7 @@ class Measure(Section):
                 raise ValueError(f"{key} goes with the metric {' or '.join(metrics)}, not {self.metric}")
         if self.metric == "monitor" and not self.monitor:
             raise ValueError("monitor is missing")
-        if self.metric == "loss_time" and not (self.tolerance or getattr(self, "ladder", ())):
+        if self.metric == "loss_time" and not (self.tolerance or "ladder" in self.model_fields_set):
             raise ValueError("the metric loss_time needs a tolerance or a ladder")
         return self
 
@@ -113,7 +113,7 @@ class Claim(Measure):
     methods: Several[str] = []
     baselines: Several[str] = []
     baseline_cases: Several[CaseId] = []
-    ladder: Several[Positive] = []
+    ladder: Annotated[Several[Positive], Field(min_length=1)] = []
     at_least: Finite | None = None
     at_most: Finite | None = None
     seeds: Seeds = 5

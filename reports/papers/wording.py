@@ -20,7 +20,7 @@ def quantity(measure: Measure) -> str:
         "loss": "lowest loss",
         "time": f"{unit} to arrive",
         "loss_time": f"{unit} to a loss",
-        "cost": f"{unit} in all",
+        "cost": f"total {unit}",
         "monitor": f"{measure.monitor.replace('_', ' ')} at the {measure.moment}",
     }[measure.metric]
 
