@@ -26,7 +26,7 @@ FAULT = {fault!r}
 
 @pinnarena.case("small-heat")
 def small_heat():
-    """Few evaluation points, and a tolerance that a short run reaches."""
+    # Few evaluation points, and a tolerance that a short run reaches.
     heat = registry.cases.resolve("heat").value
     return replace(heat, grid=dict.fromkeys(heat.problem.coordinates, 24), tolerance=0.7)
 
