@@ -21,7 +21,8 @@ from pinnarena.bench.sweep import missing, sweep
 from pinnarena.commands import cost
 from pinnarena.reports.output import check_folder
 from pinnarena.reports.papers.metrics import locate
-from pinnarena.reports.papers.schema import Plot, key_of
+from pinnarena.reports.papers.paper import key_of
+from pinnarena.reports.papers.schema import Plot
 from pinnarena.reports.papers.verification import CLAIMS_OPENING, KEPT, Verification, find, shipped
 from pinnarena.solvers.errors import InputError, unknown
 

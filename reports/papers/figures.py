@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from functools import partial
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,8 @@ from matplotlib.figure import Figure
 from pinnarena.bench.record import Picture, Record
 from pinnarena.reports.comparison import Cell
 from pinnarena.reports.figures import (
+    COLOURS,
+    PALETTE,
     largest,
     legend,
     legend_width,
@@ -35,9 +38,10 @@ Cells = dict[str, dict[str, Cell]]  # by case, then by method
 Shown = dict[str, tuple[Record, Picture]]  # by method
 
 CAPTIONS = {
-    "solutions": "Each method's seed of median error, on the reference's scale.",
+    "solutions": "Each method's seed of median error. What lies far from the reference is cut off.",
     "errors": "The error of each method's seed of median error.",
-    "slices": "Each method's seed of median error, along the nearest stored line.",
+    "slices": "Each method's seed of median error, along the nearest stored line. Errors are stored to two"
+    " digits, so a large one looks jagged.",
     "curves": "The median of the seeds, shaded from the least to the greatest.",
 }
 CURVE_NAMES = {"error": "relative L2 error", "loss": "unweighted loss"}
@@ -56,7 +60,8 @@ def draw(evidence: Evidence, out: Path) -> dict[str, tuple[str, str]]:
             else:
                 absent.append((case, method))
         if cells:
-            figure, remark = _figure(plot, cells)
+            drawn = [method for method in plot.methods if any((case, method) not in absent for case in cells)]
+            figure, remark = _figure(plot.model_copy(update={"methods": drawn}), cells)
             lacking = dict.fromkeys(
                 f"{method} on {case}" if case in cells else case for case, method in absent
             )
@@ -120,9 +125,11 @@ def _grid(count: int, plot: Plot) -> tuple[Figure, list[Axes]]:
 
 
 def _style(plot: Plot, label: str) -> dict:
-    """A file's names, such as PINN, get the colours of the methods that they spell."""
-    method = label.removesuffix(" (oracle)")
-    return line_style(method.lower(), plot.methods.index(method))
+    """A file's names, such as PINN, get the colours of the methods that they spell. Others get spare ones."""
+    names, name = [method.lower() for method in plot.methods], label.removesuffix(" (oracle)").lower()
+    spare = [colour for colour in PALETTE if colour not in map(COLOURS.get, names)]
+    others = dict(zip((other for other in names if other not in COLOURS), cycle(spare)))
+    return line_style(name, names.index(name)) | {"color": (COLOURS | others)[name]}
 
 
 def _curves(plot: Plot, cells: Cells) -> Figure:
@@ -176,6 +183,8 @@ def _lines(plot: Plot, shown: dict[str, Shown]) -> Figure:
         axes.set_title(figure_text(case + where), fontsize=9)
         if plot.kind == "errors" and any(largest(_values(one)[2]) for _, one in shown[case].values()):
             log_axes(axes, "y")
+        elif plot.kind != "errors" and (size := largest(truth)):  # a wild model would flatten the rest
+            axes.set_ylim(*np.clip(axes.get_ylim(), -2.5 * size, 2.5 * size))
     return figure
 
 

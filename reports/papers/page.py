@@ -4,6 +4,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 
+from pinnarena.reports.comparison import natural
 from pinnarena.reports.measures import was_busy
 from pinnarena.reports.page import failures, origins
 from pinnarena.reports.papers import wording
@@ -92,7 +93,7 @@ def _verdicts(evidence: Evidence, judgements: list[Judgement]) -> str:
         claim, several = one.claim, len(one.parts) > 1
         measured = wording.estimated(claim, one.overall.estimate)
         if several and one.weakest:
-            measured += f" ({wording.part_name(claim, one.weakest)})"
+            measured += f" (weakest: {wording.part_name(claim, one.weakest)})"
         rows.append(
             [
                 claim.role,
@@ -154,8 +155,7 @@ def _missing(evidence: Evidence) -> Iterator[str]:
     for (case, method), numbers in seeds.items():
         methods[case, some(sorted(numbers), 12)].append(method)
     if methods:
-        cases = list(dict.fromkeys(case for case, _ in methods))
         rows = [[case, "; ".join(names), numbers] for (case, numbers), names in methods.items()]
         yield "## Missing runs"
         yield "`pinnarena verify` with this paper, protocol and folder does them."
-        yield table(["Case", "Methods", "Seeds"], sorted(rows, key=lambda row: cases.index(row[0])))
+        yield table(["Case", "Methods", "Seeds"], sorted(rows, key=lambda row: natural(row[0])))

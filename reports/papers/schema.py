@@ -1,17 +1,21 @@
-"""A paper's file: its claims, tables, figures and protocols as data. See docs/verify.md."""
+"""The sections of a paper's file: claims, tables, figures and protocols as data. See docs/verify.md."""
 
 import itertools
 import math
-import tomllib
-from collections.abc import Iterator
 from typing import Annotated, Any, Literal, NamedTuple, Self, TypeVar
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
-from pydantic import model_validator as checks
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    model_validator,
+)
 
 from pinnarena.bench.ids import Id
 from pinnarena.bench.record import Budget
-from pinnarena.solvers.errors import InputError, unknown
+from pinnarena.solvers.errors import unknown
 
 EVERY_CASE = "*"
 MOST_SEEDS, MOST_ITEMS = 1000, 40
@@ -55,7 +59,7 @@ class Part(NamedTuple):
 class Section(BaseModel):
     model_config = ConfigDict(frozen=True, strict=True)
 
-    @checks(mode="before")
+    @model_validator(mode="before")
     @classmethod
     def _known_keys(cls, data: Any) -> Any:
         for key in data if isinstance(data, dict) else ():
@@ -77,7 +81,7 @@ class Measure(Section):
     def timed(self) -> bool:
         return self.metric in (*ARRIVALS, "cost") and self.unit != "steps"
 
-    @checks(mode="after")
+    @model_validator(mode="after")
     def _keys_suit_metric(self) -> Self:
         users = {
             "unit": (*ARRIVALS, "cost"),
@@ -144,7 +148,7 @@ class Claim(Measure):
     def subjects(self) -> list[Subject]:
         return list(dict.fromkeys(subject for part in self.parts for subject in part if subject))
 
-    @checks(mode="after")
+    @model_validator(mode="after")
     def _can_be_judged(self) -> Self:
         if self.not_tested:
             if self.cases or self.methods or self.baseline_cases:
@@ -186,7 +190,7 @@ class Table(Measure):
     def subjects(self) -> list[Subject]:
         return list(self.entries)
 
-    @checks(mode="after")
+    @model_validator(mode="after")
     def _rows_fit(self) -> Self:
         for case, row in self.rows.items():
             if len(row) != len(self.methods):
@@ -213,7 +217,7 @@ class Plot(Section):
     def monitor(self) -> str:
         return "" if self.curve in ("error", "loss") else self.curve
 
-    @checks(mode="after")
+    @model_validator(mode="after")
     def _keys_suit_kind(self) -> Self:
         if len(self.at) != (self.kind == "slices") or not all(self.at.values()):
             raise ValueError("slices, and only slices, take one coordinate in at, such as { x = 1 }")
@@ -230,7 +234,7 @@ class Points(Section):
     at: Annotated[list[Finite], Field(min_length=1)]
     printed: list[Finite] = []
 
-    @checks(mode="after")
+    @model_validator(mode="after")
     def _lengths_agree(self) -> Self:
         if self.printed and len(self.printed) != len(self.at):
             raise ValueError("printed needs one value for each of at")
@@ -248,81 +252,8 @@ class Protocol(Section):
     def budget(self) -> Budget:
         return Budget(steps=self.steps, seconds=self.seconds)
 
-    @checks(mode="after")
+    @model_validator(mode="after")
     def _has_budget(self) -> Self:
         if not (self.steps or self.seconds):
             raise ValueError("a budget needs steps or seconds")
         return self
-
-
-class Paper(Section):
-    title: str
-    citation: str
-    assumptions: list[str] = []
-    discrepancies: list[str] = []
-    methods: dict[str, ByCase[str]] = {}  # the file's own names for ids
-    points: dict[CaseId, Points] = {}
-    protocols: Annotated[dict[str, Protocol], Field(min_length=1)]
-    claims: Annotated[dict[str, Claim], Field(min_length=1)]
-    tables: dict[str, Table] = {}
-    figures: dict[str, Plot] = {}
-
-    def sections(self) -> Iterator[tuple[str, Claim | Table | Plot]]:
-        """Whatever needs runs, with its key. The primary claims come first."""
-        claims = sorted(self.claims.items(), key=lambda item: item[1].role != "primary")
-        yield from ((key_of("claims", name), claim) for name, claim in claims)
-        yield from ((key_of("tables", name), table) for name, table in self.tables.items())
-        yield from ((key_of("figures", name), plot) for name, plot in self.figures.items())
-
-    def id_of(self, subject: Subject) -> Id:
-        ids = self.methods.get(subject.method, {EVERY_CASE: subject.method})
-        if (text := for_case(ids, subject.case)) is None:
-            raise InputError(f"{key_of('methods', subject.method)} has no id for {subject.case!r}")
-        return Id.parse(text)
-
-    @checks(mode="after")
-    def _names_agree(self) -> Self:
-        cases, names = set(), set()
-        for key, section in self.sections():
-            try:
-                names |= {self.id_of(subject).name for subject in section.subjects}
-            except InputError as error:
-                raise ValueError(f"{key}: {error}") from None
-            cases |= {subject.case for subject in section.subjects}
-        by_case = {"points": self.points.keys()} | {
-            key_of("methods", name): ids.keys() for name, ids in self.methods.items()
-        }
-        for key, mentioned in by_case.items():
-            for case in mentioned - cases - {EVERY_CASE}:
-                raise ValueError(f"{key}: {unknown('case', case, cases)}")
-        for title, protocol in self.protocols.items():
-            for name, settings in protocol.settings.items():
-                try:
-                    Id.parse(f"{name}:{settings}")
-                    if name not in names:
-                        raise unknown("method", name, names)
-                except InputError as error:
-                    raise ValueError(f"{key_of('protocols', title, 'settings')}: {error}") from None
-        return self
-
-
-def key_of(*path: str | int) -> str:
-    """As TOML writes it."""
-    names = [name for name in path if isinstance(name, str) and name not in (EVERY_CASE, "[key]")]
-    return ".".join(name if name.replace("-", "_").isidentifier() else f'"{name}"' for name in names)
-
-
-def parse(text: str, file: str) -> Paper:
-    try:
-        return Paper.model_validate(tomllib.loads(text))
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{file} is not TOML: {error}") from None
-    except ValidationError as error:
-        problem = error.errors()[0]
-        message = (
-            problem["msg"].removeprefix("Value error, ").replace("Field required", "this key is missing")
-        )
-        if message.startswith("Input "):
-            wanted = message.removeprefix("Input ").partition(" or instance of")[0]
-            message = f"{wanted}, not {problem['input']!r:.60}"
-        raise InputError(": ".join(filter(None, (file, key_of(*problem["loc"]), message)))) from None

@@ -4,7 +4,8 @@ import math
 from dataclasses import dataclass
 
 from pinnarena.reports.papers.evidence import Evidence
-from pinnarena.reports.papers.schema import EVERY_CASE, Claim, Paper, Part
+from pinnarena.reports.papers.paper import Paper
+from pinnarena.reports.papers.schema import EVERY_CASE, Claim, Part
 from pinnarena.reports.statistics import FEWEST_SEEDS, Bounds, Estimate, sign_interval
 from pinnarena.reports.text import plural
 

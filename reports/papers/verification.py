@@ -9,7 +9,8 @@ from typing import NamedTuple
 from pinnarena.bench.ids import Id
 from pinnarena.bench.store import write_atomically
 from pinnarena.reports.output import check_folder, writing
-from pinnarena.reports.papers.schema import Paper, Plot, Protocol, Subject, parse
+from pinnarena.reports.papers.paper import Paper, parse
+from pinnarena.reports.papers.schema import Plot, Protocol, Subject
 from pinnarena.solvers.errors import InputError, unknown
 
 SHIPPED = Path(__file__).absolute().parents[2] / "papers"

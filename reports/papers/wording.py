@@ -39,7 +39,7 @@ def requirement(claim: Claim) -> str:
         return ""
     strict = claim.compares and claim.threshold == (0 if claim.in_digits else 1)
     relation = ("≥>" if claim.at_most is None else "≤<")[strict]
-    return f"{compared(claim)} {relation} {claim.threshold:g}"
+    return f"{compared(claim)} {relation} {claim.threshold:g}" + " on every rung" * bool(claim.ladder)
 
 
 def part_name(claim: Claim, part: Part) -> str:

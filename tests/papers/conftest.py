@@ -7,7 +7,7 @@ import pytest
 from pinnarena.bench.record import Budget, CaseFacts, Curve, Provenance, Record
 from pinnarena.bench.store import Store
 from pinnarena.reports.papers.evidence import Evidence
-from pinnarena.reports.papers.schema import parse
+from pinnarena.reports.papers.paper import parse
 from pinnarena.reports.papers.verdicts import judge
 from pinnarena.reports.papers.verification import Verification
 

@@ -102,6 +102,7 @@ def test_a_file_saved_on_windows_reads_the_same(tmp_path):
         ),
         ({}, FIGURE + 'kind = "slices"\nat = { y = 0 }', "figures.one: unknown coordinate 'y'"),
         ({}, FIGURE + 'kind = "slices"\nat = { x = 7 }', "figures.one: x must be from 0 to 2"),
+        ({"cases": ["heat"] * 40, "methods": ["tnn"] * 3, "seeds": 1000}, "", "over 100,000 parts × seeds"),
         ({}, "at_least 3", "is not TOML"),
     ],
 )
