@@ -1,5 +1,8 @@
 """A paper's file as a whole, and the mistakes in it, each by its key."""
 
+# Pydantic copies mutable defaults.
+# ruff: noqa: RUF012
+
 import tomllib
 from collections.abc import Iterator
 from typing import Annotated, Self
