@@ -19,7 +19,6 @@ import sympy as sp
 from sympy.core.function import UndefinedFunction
 
 from pinnarena.bench.sources import (
-    PLUGIN_GROUP,
     Source,
     absolute,
     behind_front_door,
@@ -28,8 +27,6 @@ from pinnarena.bench.sources import (
     is_users,
 )
 from pinnarena.solvers.problem import Problem
-
-__all__ = ["PLUGIN_GROUP", "Description", "fingerprint"]
 
 
 def fingerprint(value: Any, *modules: str) -> str:

@@ -6,13 +6,20 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from pinnarena.bench.settings import Count, Few, NonNegative, Positive, Several, Share, Width
-from pinnarena.solvers.curriculum import Curriculum
+from pinnarena.solvers.attention import Attention, Causal, ResidualAttention
+from pinnarena.solvers.curriculum import Curriculum, SelfPaced
+from pinnarena.solvers.errors import InputError
+from pinnarena.solvers.frozen import Frozen
 from pinnarena.solvers.networks import MLP
-from pinnarena.solvers.optimisers import Adam
+from pinnarena.solvers.optimisers import Adam, GaussNewton, Lbfgs, Optimiser, SelfScaledBroyden, Soap, Then
 from pinnarena.solvers.pinn import Pinn
+from pinnarena.solvers.resampling import ResidualAdaptive
+from pinnarena.solvers.sampling import SAMPLERS
 from pinnarena.solvers.schedules import StepDecay
 from pinnarena.solvers.tnn import Swarm, Tnn
-from pinnarena.solvers.weighting import Penalty
+from pinnarena.solvers.weighting import GradientNorm, Penalty, TangentKernel, Weighting
+
+UpToAThousand = Annotated[int, Field(ge=0, le=1000)]
 
 
 def pinn(
@@ -20,25 +27,59 @@ def pinn(
     width: Width = 64,
     depth: Few = 3,
     activation: str = "tanh",
+    fourier: UpToAThousand = 0,
+    fourier_scale: Positive = MLP.fourier_scale,
+    periodic: UpToAThousand = 0,
+    adaptive: bool = False,
+    optimiser: Literal["adam", "soap", "lbfgs", "adam-lbfgs", "ssbroyden", "gauss-newton"] = "adam",
     rate: Positive = 1e-3,
     decay: Share = 1,
     decay_every: Count | None = None,
+    weights: Literal["fixed", "gradient-norm", "ntk"] = "fixed",
     beta: Positive = 1,
-    stages: Annotated[int, Field(ge=0, le=1000)] = 0,
+    attention: Literal["none", "causal", "residual"] = "none",
+    epsilon: Positive = Causal.epsilon,
+    stages: UpToAThousand | Literal["own"] = 0,
     ramp_share: Share = Curriculum.share,
     stage_steps: Count | None = None,
     pretrain_loss: NonNegative = Curriculum.pretrain_loss,
     stage_loss: NonNegative = Curriculum.stage_loss,
+    sampler: Literal["case", "grid", "latin", "sobol", "uniform"] = "case",
+    resample_every: Annotated[int, Field(ge=0)] = 0,
     batch: Count | Literal["all"] = 512,
     scale: bool = True,
     precision: Literal["float32", "float64"] = "float32",
 ) -> Pinn:
+    if weights != "fixed" and beta != 1:
+        raise InputError(f"{weights} weights choose their own beta")
+    optimisers: dict[str, Optimiser] = {
+        "adam": Adam(rate),
+        "soap": Soap(rate),
+        "lbfgs": Lbfgs(),
+        "adam-lbfgs": Then(Adam(rate), Lbfgs()),
+        "ssbroyden": SelfScaledBroyden(),
+        "gauss-newton": GaussNewton(),
+    }
+    weightings: dict[str, Weighting] = {
+        "fixed": Penalty(beta),
+        "gradient-norm": GradientNorm(),
+        "ntk": TangentKernel(),
+    }
+    attentions: dict[str, Attention] = {"causal": Causal(epsilon), "residual": ResidualAttention()}
+    staged = (
+        SelfPaced(share=ramp_share)
+        if stages == "own"
+        else Curriculum(stages, pretrain_loss, stage_loss, ramp_share, stage_steps)
+    )
     return Pinn(
-        network=MLP(width, depth, activation),
-        optimiser=Adam(rate),
+        network=MLP(width, depth, activation, fourier, fourier_scale, periodic, adaptive),
+        optimiser=optimisers[optimiser],
         schedule=StepDecay(decay, decay_every),
-        weighting=Penalty(beta),
-        curriculum=Curriculum(stages, pretrain_loss, stage_loss, ramp_share, stage_steps) if stages else None,
+        weighting=weightings[weights],
+        attention=attentions.get(attention),
+        curriculum=staged if stages else None,
+        sampler=SAMPLERS.get(sampler),
+        resampling=ResidualAdaptive(resample_every) if resample_every else None,
         batch=batch,
         scale=scale,
         precision=precision,
@@ -58,10 +99,16 @@ def tnn(
     return Tnn(pairs, q, Swarm(particles, generations) if particles else None, points, panels, scale)
 
 
+def frozen(*, units: Annotated[int, Field(ge=8, le=4000)] | None = None, in_time: bool = True) -> Frozen:
+    return Frozen(units, in_time)
+
+
 penalized = partial(pinn, beta=100)
 decayed_lr = partial(penalized, rate=0.01, decay=0.98)
 curriculum = partial(decayed_lr, stages=10)
 pso_tnn = partial(tnn, particles=Swarm.particles)
+annealed = partial(pinn, rate=3e-3, decay=0.99)
+second_order = partial(pinn, width=20, depth=3, periodic=1, batch=2048, precision="float64")
 
 METHODS: dict[str, tuple[Any, str]] = {
     "pinn": (pinn, "mean squared residuals and conditions; Adam at 0.001"),
@@ -70,4 +117,35 @@ METHODS: dict[str, tuple[Any, str]] = {
     "curriculum": (curriculum, "decayed-lr; conditions first, then the coefficient raised in ten stages"),
     "tnn": (tnn, "sines and cosines, with weights by least squares"),
     "pso-tnn": (pso_tnn, "tnn with its period chosen by a particle swarm, from residuals alone"),
+    "frozen": (frozen, "a fixed hidden layer; least squares, or integration in time"),
+    "lbfgs": (partial(second_order, optimiser="lbfgs"), "L-BFGS on fixed points"),
+    "adam-lbfgs": (
+        partial(second_order, optimiser="adam-lbfgs"),
+        "Adam for a fifth of the budget, then L-BFGS",
+    ),
+    "ssbroyden": (
+        partial(second_order, optimiser="ssbroyden", resample_every=500),
+        "self-scaled Broyden, with points redrawn by residual",
+    ),
+    "gauss-newton": (
+        partial(second_order, optimiser="gauss-newton", resample_every=10),
+        "Levenberg–Marquardt, with points redrawn by residual",
+    ),
+    "soap": (partial(annealed, optimiser="soap"), "Adam in the eigenbasis of Shampoo's preconditioner"),
+    "gradient-norm": (
+        partial(annealed, weights="gradient-norm"),
+        "weights that equalise the terms' gradients",
+    ),
+    "ntk": (partial(annealed, weights="ntk"), "weights that equalise the terms' tangent kernels"),
+    "causal": (partial(annealed, attention="causal", beta=100), "late times wait for early ones"),
+    "rba": (partial(annealed, attention="residual", beta=100), "points with lasting residuals count more"),
+    "rad": (partial(annealed, resample_every=500), "points redrawn by residual"),
+    "fourier": (
+        partial(annealed, fourier=32, periodic=1, weights="gradient-norm"),
+        "Fourier features, with balanced weights",
+    ),
+    "self-paced": (
+        partial(annealed, stages="own", weights="gradient-norm"),
+        "a curriculum that picks its own stages and weights",
+    ),
 }

@@ -22,6 +22,7 @@ def record_of(
         reference_error=reference_error,
         settings=_plain(job.case.settings),
     )
+    results.setdefault("provenance", provenance(job.device))
     return Record(
         key=job.key,
         case=job.case.id,
@@ -34,7 +35,7 @@ def record_of(
         deterministic=method.deterministic,
         facts=facts,
         method_settings=_plain(job.method.settings or vars(method)),
-        **{"provenance": provenance(job.device)} | results,
+        **results,
     )
 
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from importlib.metadata import entry_points
 from pathlib import Path
 
-from pinnarena.bench.fingerprint import PLUGIN_GROUP
+from pinnarena.bench.sources import PLUGIN_GROUP
 from pinnarena.solvers.errors import InputError
 
 

@@ -97,7 +97,7 @@ def _convert(factory: Callable[..., Any], name: str, text: str, defaults: dict[s
     if name not in defaults:
         raise unknown("setting", name, defaults)
     origin = _origin(factory)
-    hints = get_type_hints(origin.__init__ if isinstance(origin, type) else origin, include_extras=True)
+    hints = get_type_hints(origin.__init__ if inspect.isclass(origin) else origin, include_extras=True)
     numeric = defaults[name] is None or type(defaults[name]) is int
     try:
         return TypeAdapter(hints.get(name, int | float if numeric else type(defaults[name]))).validate_python(

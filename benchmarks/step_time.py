@@ -45,7 +45,9 @@ def limit(job: Job) -> float:
     """The step's hidden-to-hidden matrix products alone, at BLAS's best rate on operands in cache."""
     training = job.method.value.start(job.case.value.problem, Setup(0))
     training.advance(0)
-    rows = sum(len(batch) * len(site.jet) for part, batch in training.batches for site in part.block.sites)
+    rows = sum(
+        len(batch) * len(site.jet) for part, batch in training.objective.batches for site in part.block.sites
+    )
     signals, weights, sums = (np.ones((count, 64), np.float32) for count in (1024, 64, 1024))
     best = np.inf
     with threadpool_limits(1):

@@ -29,4 +29,4 @@ def near_edges() -> Pinn:
 @method("fading-penalty")
 def fading_penalty() -> Pinn:
     """Any weights, from the state of training."""
-    return Pinn(weighting=lambda run: {name: 100 ** (1 - run.progress) for name in run.problem.conditions})
+    return Pinn(weighting=lambda run: dict.fromkeys(run.problem.conditions, 100 ** (1 - run.progress)))

@@ -15,6 +15,7 @@ app = App(
     name="pinnarena",
     help="A reproducible benchmark suite for physics-informed neural networks.",
     default_parameter=Parameter(negative=()),
+    suppress_keyboard_interrupt=False,
     result_action="return_value",
 )
 
@@ -144,6 +145,14 @@ def score(case: str, file: Path, /, *, plugin: Plugins = ()) -> None:
     from pinnarena.commands.score import score
 
     score(case, file, plugins=plugin).to_csv(sys.stdout, index=False)
+
+
+@app.command(sort_key=8)
+def pack(folder: Path, /) -> None:
+    """Pack a folder's runs into one compressed file, which every command reads as it reads loose runs."""
+    from pinnarena.bench.store import pack
+
+    print(pack(folder))
 
 
 def _show(page: Path) -> None:

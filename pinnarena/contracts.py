@@ -73,7 +73,10 @@ def _check_measuring(job: Job) -> None:
                 trial.solver.losses()
                 trial.solver.monitors()
         predictions.append(trial.predict(points))
-    _require(np.array_equal(*predictions), "measuring changes the run: `predict` and `losses` must not train")
+    _require(
+        np.array_equal(predictions[0], predictions[1]),
+        "measuring changes the run: `predict` and `losses` must not train",
+    )
     half = trial.predict(points[::2])
     agree = np.allclose(half, predictions[0][::2], rtol=0, atol=1e-3 * np.abs(half).max())
     _require(agree, "a point's prediction depends on which other points are asked for")

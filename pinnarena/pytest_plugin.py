@@ -39,7 +39,8 @@ def pytest_configure(config: pytest.Config) -> None:
 
 
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
-    kept, dropped = [], []
+    kept: list[pytest.Item] = []
+    dropped: list[pytest.Item] = []
     for item in items:
         fixtures = getattr(item, "fixturenames", ())
         if "arena" in fixtures and _wanted(config):
@@ -70,7 +71,8 @@ def arena(benchmark: Any) -> Callable[..., list["Record"]]:
         seeds: int = 3,
     ) -> list["Record"]:
         load_plugins()
-        jobs, records = plan({"case": case}, {"method": method}, seeds, budget_of(steps, seconds)), []
+        jobs = plan({"case": case}, {"method": method}, seeds, budget_of(steps, seconds))
+        records: list[Record] = []
 
         def next_seed() -> None:
             records.append(Trial(jobs[len(records)]).run())

@@ -52,7 +52,7 @@ class AutogradPass:
     @torch.enable_grad()
     def forward(self, inputs: Array, coefficients: Array) -> Array:
         x = torch.tensor(inputs, dtype=self.model.trained[0].dtype, requires_grad=True)
-        known = {(): self.model.module(x).reshape(len(x), -1)}
+        known: dict[Derivative, torch.Tensor] = {(): self.model.module(x).reshape(len(x), -1)}
 
         def derivative(axes: Derivative) -> torch.Tensor:
             if axes not in known:
@@ -69,6 +69,16 @@ class AutogradPass:
 
     def backward(self, adjoints: Array) -> None:
         self.outputs.backward(torch.from_numpy(adjoints).to(self.outputs.dtype), inputs=self.model.trained)
+
+    def rows(self, adjoints: Array, jacobian: Array) -> None:
+        pulls = torch.from_numpy(adjoints).to(self.outputs.dtype)
+        sums = (self.outputs * pulls).reshape(len(jacobian), -1).sum(dim=1)
+        for row, total in zip(jacobian, sums, strict=True):
+            gradients = torch.autograd.grad(
+                total, self.model.trained, retain_graph=True, materialize_grads=True
+            )
+            for part, gradient in zip(self.model.split(row), gradients, strict=False):
+                part += gradient.numpy()
 
 
 def _gradient(values: torch.Tensor, x: torch.Tensor) -> torch.Tensor:

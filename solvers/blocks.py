@@ -42,13 +42,15 @@ class Batch:
     inputs: list[Array]  # by site: (points, nodes, coordinates), scaled
     coefficients: list[Array]  # by site
     knowns: list[Any]  # arrays and scalars
+    emphasis: Array | None = None  # a weight for each point, if they are not all alike
 
     def __len__(self) -> int:
         return len(self.inputs[0])
 
     def __getitem__(self, rows: slice) -> "Batch":
         knowns = [known[rows] if known.ndim else known for known in self.knowns]
-        return Batch([inputs[rows] for inputs in self.inputs], self.coefficients, knowns)
+        emphasis = None if self.emphasis is None else self.emphasis[rows]
+        return Batch([inputs[rows] for inputs in self.inputs], self.coefficients, knowns, emphasis)
 
     def take(self, rows: Array) -> "Batch":
         knowns = [known.take(rows, axis=0) if known.ndim else known for known in self.knowns]
@@ -105,7 +107,7 @@ class Block:
         for symbol, probe in probes.items():
             places.setdefault((self._arguments(probe), probe.limits), {})[symbol] = probe
         self.sites: list[Site] = []
-        reads = {}
+        reads: dict[sp.Symbol, tuple[int, int, int]] = {}
         for site, ((arguments, limits), here) in enumerate(places.items()):
             residuals, operators, merged = collapse(residuals, here, self.problem.coefficients, f"_L{site}")
             plain = {s: probe for s, probe in here.items() if any(e.has(s) for e in residuals + integrands)}
@@ -214,7 +216,7 @@ class Block:
                 f"{self.names[0]!r} needs {nodes:,} quadrature nodes; the limit is {MOST_NODES:,}"
             )
         values = self._values(points, coefficients)
-        at = {(): list(values.values())}
+        at: dict[Limits, list[Any]] = {(): list(values.values())}
         with np.errstate(all="ignore"):
             knowns = [np.asarray(known, dtype=float) for known in self._knowns[()](*at[()])]
             for limits, rule in self.rules.items():

@@ -18,7 +18,8 @@ def load(source: str) -> ModuleType:
             if not path.exists() or path.read_text() != source:
                 path.write_text(source)
             spec = importlib.util.spec_from_file_location(name, path)
-            assert spec is not None and spec.loader is not None
+            assert spec is not None
+            assert spec.loader is not None
             module = sys.modules[name] = importlib.util.module_from_spec(spec)
             spec.loader.exec_module(module)
     return sys.modules[name]

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from pinnarena.solvers.problem import Problem
 
 if TYPE_CHECKING:
@@ -53,9 +55,9 @@ class Curriculum:
         if stage.number == self.stages or training.steps == stage.first_step:
             return stage
         if stage.number == 0:
-            solved = sum(training.last_losses.values()) <= self.pretrain_loss
+            solved = sum(training.objective.losses.values()) <= self.pretrain_loss
         else:
-            solved = training.last_loss <= self.stage_loss
+            solved = training.objective.total <= self.stage_loss
         if self.stage_steps:
             capped = training.steps - stage.first_step >= self.stage_steps
         else:
@@ -64,4 +66,40 @@ class Curriculum:
         if not (solved or capped):
             return stage
         coefficient = self._coefficient(training.problem, stage.number + 1)
+        return Stage(stage.number + 1, coefficient, training.steps, training.progress)
+
+
+@dataclass(frozen=True)
+class SelfPaced:
+    """A curriculum that picks its own stages, as numerical continuation does.
+
+    Every `every` steps the coefficient rises as far as it can without multiplying the equations' loss by more
+    than `growth`, and at least far enough to reach the target within `share` of the budget.
+    """
+
+    growth: float = 4.0
+    every: int = 100
+    share: float = 0.5
+
+    def first(self, problem: Problem) -> Stage:
+        return Stage(1, Curriculum().first(problem).coefficient)
+
+    def next(self, training: "Training", stage: Stage) -> Stage:
+        problem, part = training.problem, training.parts[0]
+        assert problem.ramp is not None
+        target, start = problem.coefficients[problem.ramp.coefficient], self.first(problem).coefficient
+        due = min(training.progress / self.share, 1)
+        if stage.coefficient == target or (training.steps - stage.first_step < self.every and due < 1):
+            return stage
+
+        def loss(share: float) -> float:
+            batch = training.bind(part, training.monitored[0], start + share * (target - start))
+            with training.model.evaluating():
+                return float(np.mean(np.square(part.residuals(batch))))
+
+        now = (stage.coefficient - start) / (target - start)
+        allowed = self.growth * loss(now)
+        reachable = (share for share in 1 - (1 - now) * (1 - 0.5 ** np.arange(10)) if loss(share) <= allowed)
+        share = float(max(next(reachable, now), due))
+        coefficient = target if share == 1 else start + share * (target - start)
         return Stage(stage.number + 1, coefficient, training.steps, training.progress)

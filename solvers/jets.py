@@ -89,9 +89,9 @@ def rule(jet: Jet, activation: str) -> Rule:
         sigma[1] * own + sp.collect(sum(c * curvature(d) for d, c in stream.items()), sigma)
         for own, stream in zip(inputs[1:], streams[1:], strict=True)
     ]
-    pairing = sum(adjoint * output for adjoint, output in zip(adjoints, outputs, strict=True))
+    pairing = sp.Add(*(adjoint * output for adjoint, output in zip(adjoints, outputs, strict=True)))
     # The value stream enters through the activation's derivatives alone.
-    pulled_back = [sum(pairing.diff(low) * high for low, high in itertools.pairwise(sigma))]
+    pulled_back = [sp.Add(*(pairing.diff(low) * high for low, high in itertools.pairwise(sigma)))]
     pulled_back += [pairing.diff(own) for own in inputs[1:]]
 
     formulas = {sigma[0]: a}

@@ -1,7 +1,9 @@
 """Fields as combinations of fixed basis functions, with weights by least squares on the collocated terms."""
 
+import itertools
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.linalg
@@ -19,6 +21,12 @@ CONVERGED = 1e-22  # of the initial sum of squares
 
 # From scaled points and a derivative to that derivative of every basis function: a row a point.
 Basis = Callable[[Array, Derivative], Array]
+
+
+class Tile(NamedTuple):
+    block: Block
+    batch: Batch
+    jets: list[Array]  # of the basis, by site: (points, nodes, streams, functions)
 
 
 class Expansion:
@@ -41,54 +49,57 @@ class Expansion:
 
         return self.residuals.predict(values, self.solution[self.size :], points)
 
-    def _tiles(self, block: Block, batch: Batch) -> Iterator[tuple[list[Array], list[Array], list[Array]]]:
-        """For each tile: the basis's jets by site, as (points, nodes, streams, basis); residuals; slopes."""
+    def tiles(self, block: Block, batch: Batch) -> Iterator[Tile]:
         entries = self.width * sum(block.nodes(site) * len(site.jet) for site in block.sites)
         size = max(1, TILE_ENTRIES // entries)
         for first in range(0, len(batch), size):
             tile, jets = batch[first : first + size], []
             for site, inputs, coefficients in zip(block.sites, tile.inputs, tile.coefficients, strict=True):
-                flat = inputs.reshape(-1, inputs.shape[2])
-                jet = np.zeros((len(flat), len(site.jet), self.width))
-                for index, stream in enumerate(site.jet.streams(coefficients)):
-                    if index in block.streams_read(site):
-                        jet[:, index] = sum(
-                            c * self.basis(flat, derivative) for derivative, c in stream.items()
-                        )
+                flat, streams = inputs.reshape(-1, inputs.shape[2]), site.jet.streams(coefficients)
+                jet = np.zeros((len(flat), len(streams), self.width))
+                for index in block.streams_read(site):
+                    jet[:, index] = sum(c * self.basis(flat, axes) for axes, c in streams[index].items())
                 jets.append(jet.reshape(*inputs.shape[:2], *jet.shape[1:]))
-            outputs = [np.tensordot(jet, self.weights, 1) for jet in jets]
-            yield jets, *block.linearise(tile, outputs, self.solution[self.size :])
+            yield Tile(block, tile, jets)
 
-    def squares(self, batches: Sequence[Batch]) -> dict[str, Array]:
-        """Each term's squared residuals."""
-        squares: dict[str, Array] = {}
+    def _linearise(self, tile: Tile) -> tuple[Array, list[Any]]:
+        outputs = [np.tensordot(jet, self.weights, 1) for jet in tile.jets]
+        residuals, slopes = tile.block.linearise(tile.batch, outputs, self.solution[self.size :])
+        return np.hstack(residuals), slopes
+
+    def values(self, tiles: Iterable[Tile]) -> Array:
+        """One block's residuals: a row a point and a column a term."""
+        return np.vstack([self._linearise(tile)[0] for tile in tiles])
+
+    def rows(self, tiles: Iterable[Tile]) -> tuple[Array, Array]:
+        """The residuals' Jacobian and values. Every collocated equation is one row, of weight one."""
+        jacobians, values = [], []
+        for tile in tiles:
+            block, (residuals, slopes) = tile.block, self._linearise(tile)
+            jacobian = np.zeros((*residuals.shape, len(self.solution)))
+            for (term, site, stream, field), slope in zip(block.slopes, slopes, strict=False):
+                jet, columns = (
+                    tile.jets[site][:, :, stream],
+                    slice(field * self.width, (field + 1) * self.width),
+                )
+                jacobian[:, term, columns] += np.einsum(
+                    "pn,pnk->pk", np.broadcast_to(slope, jet.shape[:2]), jet
+                )
+            for (term, unknown), slope in zip(block.unknown_slopes, slopes[len(block.slopes) :], strict=True):
+                jacobian[:, term, self.size + unknown, None] += slope
+            jacobians.append(jacobian.reshape(residuals.size, -1))
+            values.append(residuals.ravel())
+        return np.vstack(jacobians), np.concatenate(values)
+
+    def _linear_system(self, batches: Sequence[Batch]) -> tuple[Array, Array]:
+        return self.rows(itertools.chain(*map(self.tiles, self.residuals.blocks, batches)))
+
+    def _squares(self, batches: Sequence[Batch]) -> Iterator[tuple[str, Array]]:
         for block, batch in zip(self.residuals.blocks, batches, strict=True):
-            values = np.vstack([np.hstack(residuals) for _, residuals, _ in self._tiles(block, batch)])
-            squares |= dict(zip(block.names, np.square(values).T, strict=True))
-        return squares
+            yield from zip(block.names, np.square(self.values(self.tiles(block, batch))).T, strict=True)
 
     def losses(self, batches: Sequence[Batch]) -> dict[str, float]:
-        return {name: float(squares.mean()) for name, squares in self.squares(batches).items()}
-
-    def linear_system(self, batches: Sequence[Batch]) -> tuple[Array, Array]:
-        """The residuals' Jacobian and values. Every collocated equation is one row, of weight one."""
-        pairs = list(zip(self.residuals.blocks, batches, strict=True))
-        count, width = sum(len(block.names) * len(batch) for block, batch in pairs), self.width
-        jacobian, values, done = np.zeros((count, len(self.solution))), np.empty(count), 0
-        for block, batch in pairs:
-            for jets, residuals, slopes in self._tiles(block, batch):
-                rows = slice(done, done := done + len(residuals) * len(jets[0]))
-                values[rows] = np.vstack(residuals)[:, 0]
-                terms = jacobian[rows].reshape(len(residuals), len(jets[0]), -1)
-                for (term, site, stream, field), slope in zip(block.slopes, slopes, strict=False):
-                    slope = np.broadcast_to(slope, jets[site].shape[:2])
-                    columns = slice(field * width, (field + 1) * width)
-                    terms[term, :, columns] += np.einsum("pn,pnk->pk", slope, jets[site][:, :, stream])
-                for (term, unknown), slope in zip(
-                    block.unknown_slopes, slopes[len(block.slopes) :], strict=True
-                ):
-                    terms[term, :, self.size + unknown, None] += slope
-        return jacobian, values
+        return {name: float(squares.mean()) for name, squares in self._squares(batches)}
 
     def fit(self, batches: Sequence[Batch]) -> Iterator[bool]:
         """Gauss–Newton, yielding after each solve whether it was the last. A linear problem needs one."""
@@ -100,11 +111,11 @@ class Expansion:
         yield True
 
     def _sum_of_squares(self, batches: Sequence[Batch]) -> float:
-        return float(sum(squares.sum() for squares in self.squares(batches).values()))
+        return float(sum(squares.sum() for _, squares in self._squares(batches)))
 
     def _full_step(self, batches: Sequence[Batch]) -> None:
         """The minimum-norm step, as the Moore–Penrose inverse gives."""
-        jacobian, values = self.linear_system(batches)
+        jacobian, values = self._linear_system(batches)
         if np.isfinite(jacobian).all() and np.isfinite(values).all():
             step = scipy.linalg.lstsq(
                 jacobian, values, 10.0**-DECADES, check_finite=False, lapack_driver="gelsy"
@@ -134,7 +145,7 @@ class Expansion:
     def _damped_steps(self, batches: Sequence[Batch]) -> Iterator[bool]:
         decade = DECADES
         for _ in range(MOST_ITERATIONS):
-            jacobian, values = self.linear_system(batches)
+            jacobian, values = self._linear_system(batches)
             if not (np.isfinite(jacobian).all() and np.isfinite(values).all()):
                 self.solution = np.full_like(self.solution, np.nan)
                 return

@@ -2,8 +2,8 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, Protocol
 
 import numpy as np
@@ -22,11 +22,15 @@ class Pass(Protocol):
     def backward(self, adjoints: Array) -> None:
         """Adds to the model's gradient, given the loss's derivatives by the outputs of `forward`."""
 
+    def rows(self, adjoints: Array, jacobian: Array) -> None:
+        """As `backward`, but each of the equal groups of points adds to its own row of `jacobian`."""
+
 
 class Model(ABC):
     """The last of the parameter `shapes` is that of the problem's unknown coefficients."""
 
     derivatives: str
+    exact: frozenset[str] = frozenset()  # the conditions that hold whatever the parameters
     tile_rows: int  # points × streams to pass through at once
 
     def __init__(self, shapes: Sequence[tuple[int, ...]], precision: str) -> None:
@@ -45,13 +49,23 @@ class Model(ABC):
     def open(self, jet: Jet, capacity: int) -> Pass:
         """A pass for up to `capacity` points at a time."""
 
+    def refresh(self) -> None:
+        """Call this before the passes, whenever the parameters have changed."""
+        return
+
     def start_gradient(self) -> None:
-        """Call this before the backward passes, whenever the parameters have changed."""
+        self.refresh()
         self.gradient.fill(0)
 
-    def evaluating(self) -> AbstractContextManager[None]:
+    def finish(self, gradient: Array) -> None:
+        """Turns what the passes left in `gradient`, or in each of its rows, into derivatives by the parameters."""
+        return
+
+    @contextmanager
+    def evaluating(self) -> Iterator[None]:
         """Within this, passes leave the model as it is."""
-        return nullcontext()
+        self.refresh()
+        yield
 
     def state(self) -> dict[str, Any]:
         return {"parameters": torch.from_numpy(self.parameters)}

@@ -4,11 +4,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from pinnarena.solvers.curriculum import Curriculum
+from pinnarena.solvers.attention import Attention
+from pinnarena.solvers.curriculum import Curriculum, SelfPaced
 from pinnarena.solvers.method import Method, Setup, Solver
 from pinnarena.solvers.networks import MLP
-from pinnarena.solvers.optimisers import Adam, Optimiser
+from pinnarena.solvers.optimisers import Adam, AnyOptimiser, Optimiser
 from pinnarena.solvers.problem import Problem
+from pinnarena.solvers.resampling import Resampling
 from pinnarena.solvers.sampling import Sampler
 from pinnarena.solvers.schedules import Schedule, StepDecay
 from pinnarena.solvers.weighting import Penalty, Weighting
@@ -27,11 +29,13 @@ class Pinn(Method):
     """
 
     network: MLP | Callable[[int, int], Any] = field(default_factory=MLP)
-    optimiser: Optimiser | Callable[..., Any] = field(default_factory=Adam)
+    optimiser: AnyOptimiser = field(default_factory=Adam)
     schedule: Schedule = field(default_factory=StepDecay)
     weighting: Weighting = field(default_factory=Penalty)
-    curriculum: Curriculum | None = None
+    attention: Attention | None = None
+    curriculum: Curriculum | SelfPaced | None = None
     sampler: Sampler | None = None
+    resampling: Resampling | None = None
     batch: int | Literal["all"] = 512
     scale: bool = True
     precision: Literal["float32", "float64"] = "float32"
@@ -39,6 +43,10 @@ class Pinn(Method):
     def unsupported(self, problem: Problem) -> str | None:
         if self.curriculum and problem.ramp is None:
             return "the problem declares no coefficient to ramp"
+        if self.attention and (reason := self.attention.unsupported(problem)):
+            return reason
+        if isinstance(self.optimiser, Optimiser) and isinstance(self.network, MLP):
+            return self.optimiser.unsupported(self.network.size(problem))
         return None
 
     def prepare(self, problem: Problem, device: str) -> None:

@@ -5,7 +5,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import sympy as sp
@@ -56,7 +56,7 @@ class Ramp:
     start: float | None = None
 
 
-Condition = sp.Eq | On | Tangential | Observed
+Condition: TypeAlias = sp.Eq | On | Tangential | Observed
 
 
 class Problem:
@@ -178,7 +178,7 @@ class Problem:
         for axis, (coordinate, (low, high)) in enumerate(
             zip(self.coordinates, self.domain.limits, strict=True)
         ):
-            read_at = [p.arguments[axis] for p in residual.probes.values() if p.arguments[axis] is not None]
+            read_at = [at for p in residual.probes.values() if (at := p.arguments[axis]) is not None]
             values = [float(v) for v in (a.xreplace(self._values) for a in read_at) if v.is_number]
             for value in values:
                 if not self.domain.spans(axis, value):

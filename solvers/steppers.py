@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 import torch
 from torch.optim.adam import adam
 
-from pinnarena.solvers.optimisers import Stepper
+from pinnarena.solvers.objective import Objective
+from pinnarena.solvers.optimisers import AnyOptimiser, Optimiser, Stepper, Then
 
 if TYPE_CHECKING:
     from pinnarena.solvers.training import Training
@@ -15,15 +16,15 @@ if TYPE_CHECKING:
 class AdamStepper(Stepper):
     """The functional form: `torch.optim.Adam` imports the compiler stack, which doubles a worker's start-up."""
 
-    def __init__(self, training: "Training", rate: float) -> None:
-        self.training, self.rate = training, rate
-        parameters = torch.from_numpy(training.model.parameters)
+    def __init__(self, objective: Objective, rate: float) -> None:
+        self.objective, self.rate = objective, rate
+        parameters = torch.from_numpy(objective.model.parameters)
         self.moments = {"mean": torch.zeros_like(parameters), "square": torch.zeros_like(parameters)}
         self.moments["count"] = torch.zeros((), dtype=torch.float32)
         mean, square, count = self.moments.values()
-        self.tensors = (
+        self.tensors: tuple[list[torch.Tensor], ...] = (
             [parameters],
-            [torch.from_numpy(training.model.gradient)],
+            [torch.from_numpy(objective.model.gradient)],
             [mean],
             [square],
             [],
@@ -31,7 +32,7 @@ class AdamStepper(Stepper):
         )
 
     def step(self, decay: float) -> None:
-        self.training.evaluate()
+        self.objective.evaluate()
         adam(
             *self.tensors,  # type: ignore[arg-type]
             fused=True,
@@ -53,23 +54,54 @@ class AdamStepper(Stepper):
 
 
 class TorchStepper(Stepper):
-    def __init__(self, training: "Training", factory: Callable[..., torch.optim.Optimizer]) -> None:
-        self.training, model = training, training.model
+    def __init__(self, objective: Objective, factory: Callable[..., torch.optim.Optimizer]) -> None:
+        self.objective, model = objective, objective.model
         parameters = []
         for values, gradient in zip(model.split(model.parameters), model.split(model.gradient), strict=True):
             if values.size:
                 parameters.append(torch.from_numpy(values).requires_grad_())
                 parameters[-1].grad = torch.from_numpy(gradient)
         self.optimiser = factory(parameters)
+        self.holds_batch = isinstance(self.optimiser, torch.optim.LBFGS)
         self.rates = [group["lr"] for group in self.optimiser.param_groups]
 
     def step(self, decay: float) -> None:
         for group, rate in zip(self.optimiser.param_groups, self.rates, strict=True):
             group["lr"] = rate * decay
-        self.optimiser.step(self.training.evaluate)
+        self.optimiser.step(self.objective.evaluate)
 
     def state(self) -> dict[str, Any]:
         return self.optimiser.state_dict()
 
     def restore(self, state: dict[str, Any]) -> None:
         self.optimiser.load_state_dict(state)
+
+
+class ThenStepper(Stepper):
+    def __init__(self, training: "Training", plan: Then) -> None:
+        self.training, self.share = training, plan.share
+        self.steppers = [start_optimiser(optimiser, training) for optimiser in (plan.first, plan.second)]
+
+    @property
+    def current(self) -> Stepper:
+        return self.steppers[self.training.progress >= self.share]
+
+    @property
+    def holds_batch(self) -> bool:  # type: ignore[override]
+        return self.current.holds_batch
+
+    def step(self, decay: float) -> None:
+        self.current.step(decay)
+
+    def state(self) -> dict[str, Any]:
+        return {"both": [stepper.state() for stepper in self.steppers]}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        for stepper, own in zip(self.steppers, state["both"], strict=True):
+            stepper.restore(own)
+
+
+def start_optimiser(optimiser: AnyOptimiser, training: "Training") -> Stepper:
+    if isinstance(optimiser, Optimiser):
+        return optimiser.start(training)
+    return TorchStepper(training.objective, optimiser)

@@ -1,6 +1,6 @@
 """One run of a PINN: its parts put to work."""
 
-from dataclasses import astuple
+from dataclasses import astuple, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,12 +13,12 @@ from pinnarena.solvers.curriculum import Stage
 from pinnarena.solvers.method import Setup, Solver
 from pinnarena.solvers.models import Model
 from pinnarena.solvers.networks import MLP
-from pinnarena.solvers.objective import BlockLoss, Values
-from pinnarena.solvers.optimisers import start_optimiser
+from pinnarena.solvers.objective import BlockLoss, Objective, Values
 from pinnarena.solvers.points import training_points
 from pinnarena.solvers.problem import Problem
 from pinnarena.solvers.quadrature import Quadrature
 from pinnarena.solvers.residuals import compile_problem
+from pinnarena.solvers.steppers import start_optimiser
 from pinnarena.solvers.taylor import TaylorModel
 
 if TYPE_CHECKING:
@@ -30,7 +30,11 @@ QUADRATURE = {"float32": Quadrature(1e-6), "float64": Quadrature(1e-11)}
 
 
 class Training(Solver):
-    """The parts read `problem`, `steps`, `progress`, `weights`, `last_losses` and `last_loss`."""
+    """The parts read `problem`, `steps`, `progress` and `objective`, and keep arrays in `memory` until the
+    points change.
+
+    The first of `parts`, `points` and `rows` is that of the equations.
+    """
 
     def __init__(self, method: "Pinn", problem: Problem, setup: Setup) -> None:
         self.method, self.problem, self.precision = method, problem, method.precision
@@ -41,69 +45,87 @@ class Training(Solver):
         self.model.unknowns[:] = list(problem.unknowns.values())
         self.derivatives = self.model.derivatives
         self.values = Values(self.model)
+        self.objective = Objective(self.model, [term.name for term in problem.terms])
         self.parts = [BlockLoss(block, self.model) for block in self.residuals.blocks]
         self.points = [
             training_points(problem, p.block.region, for_points, method.sampler) for p in self.parts
         ]
-        self.monitored = [
-            part.block.bind(for_points.permutation(points)[:MONITORED_POINTS], problem.coefficients)
-            for part, points in zip(self.parts, self.points, strict=True)
+        self.monitored = [for_points.permutation(points)[:MONITORED_POINTS] for points in self.points]
+        self.targets = [
+            p.block.bind(points, problem.coefficients)
+            for p, points in zip(self.parts, self.monitored, strict=True)
         ]
-        self.steps, self.progress, self.decay, self.last_loss = 0, 0.0, 1.0, float("inf")
-        self.last_losses: dict[str, float] = {}
-        self.weights = {term.name: 1.0 for term in problem.terms}
+        self.steps, self.progress, self.decay = 0, 0.0, 1.0
+        self.memory: dict[str, Array] = {}
         self._enter(method.curriculum.first(problem) if method.curriculum else None)
         self.stepper = start_optimiser(method.optimiser, self)
 
     def _build_model(self, rng: np.random.Generator) -> Model:
         network, problem = self.method.network, self.problem
-        sizes = len(problem.coordinates), len(problem.fields)
         if isinstance(network, MLP):
-            return TaylorModel(network, *sizes, len(problem.unknowns), self.precision, rng)
+            return TaylorModel(network, self.residuals, self.precision, rng)
         torch.manual_seed(rng.integers(2**63))
-        return AutogradModel(network(*sizes), len(problem.unknowns), self.precision)
+        module = network(len(problem.coordinates), len(problem.fields))
+        return AutogradModel(module, len(problem.unknowns), self.precision)
+
+    def bind(self, part: BlockLoss, points: Array, coefficient: float | None = None) -> Batch:
+        """With the ramped coefficient at this value, or at the stage's."""
+        coefficients = dict(self.problem.coefficients)
+        if self.stage and self.problem.ramp:
+            coefficients[self.problem.ramp.coefficient] = (
+                self.stage.coefficient if coefficient is None else coefficient
+            )
+        return part.block.bind(points, coefficients)
 
     def _enter(self, stage: Stage | None) -> None:
         self.stage = stage
-        coefficients = dict(self.problem.coefficients)
-        if stage and self.problem.ramp:
-            coefficients[self.problem.ramp.coefficient] = stage.coefficient
-        self.sets = [
-            (part, part.block.bind(points, coefficients))
-            for part, points in zip(self.parts, self.points, strict=True)
-            if not (stage and stage.number == 0 and part.block.is_equation)
-        ]
+        self.trains_equations = not (stage and stage.number == 0)
+        self.sets = {
+            index: self.bind(part, self.points[index])
+            for index, part in enumerate(self.parts)
+            if (index or self.trains_equations) and not self.model.exact.issuperset(part.block.names)
+        }
+        self.rows: dict[int, Array | None] = {}  # of each set, in this step's batch: None for all
 
-    def _draw(self, part: BlockLoss, whole: Batch) -> Batch:
-        if self.method.batch == "all":
-            return whole
-        size = self.method.batch if part.block.is_equation else max(self.method.batch, CONDITION_BATCH)
-        return (
-            whole if len(whole) <= size else whole.take((self.rng.random(size) * len(whole)).astype(np.intp))
-        )
+    def _draw(self, index: int) -> Array | None:
+        count, batch = len(self.sets[index]), self.method.batch
+        if batch == "all" or count <= (size := max(batch, CONDITION_BATCH) if index else batch):
+            return None
+        if self.stepper.holds_batch:
+            return self.rng.permutation(count)[:size]
+        return (self.rng.random(size) * count).astype(np.intp)
+
+    def _use(self, rows: dict[int, Array | None]) -> None:
+        self.rows = rows
+        self.objective.batches = [
+            (self.parts[index], self.sets[index] if drawn is None else self.sets[index].take(drawn))
+            for index, drawn in rows.items()
+        ]
+        self.objective.revision += 1
 
     def advance(self, progress: float) -> None:
-        self.progress, method = progress, self.method
-        if (
-            method.curriculum
-            and self.stage
-            and (stage := method.curriculum.next(self, self.stage)) != self.stage
-        ):
-            self._enter(stage)
-        self.batches = [(part, self._draw(part, whole)) for part, whole in self.sets]
-        self.weights |= method.weighting(self)
+        self.progress, method, objective = progress, self.method, self.objective
+        if method.curriculum and self.stage:
+            stage = method.curriculum.next(self, self.stage)
+            if stage is not self.stage:
+                self._enter(stage)
+        if method.resampling and self.trains_equations and (points := method.resampling(self)) is not None:
+            self.points[0], self.memory = points, {}
+            self._enter(self.stage)
+        if not (self.rows and self.stepper.holds_batch):
+            self._use({index: self._draw(index) for index in self.sets})
+        attention = method.attention if self.trains_equations else None
+        if attention:
+            part, batch = objective.batches[0]
+            objective.batches[0] = part, replace(batch, emphasis=attention.emphasis(self)[:, None])
+        weights = objective.weights | dict(method.weighting(self))
+        objective.revision += bool(attention) or weights != objective.weights
+        objective.weights = weights
         self.decay = method.schedule(self.steps, progress)
         self.stepper.step(self.decay)
+        if attention:
+            attention.observe(self, np.square(objective.first_residuals).sum(axis=1))
         self.steps += 1
-
-    def evaluate(self) -> float:
-        """The weighted loss on this step's points. Its gradient is left in the model."""
-        self.model.start_gradient()
-        self.last_losses = {}
-        for part, batch in self.batches:
-            self.last_losses |= part.accumulate(batch, self.weights)
-        self.last_loss = sum(self.weights[name] * loss for name, loss in self.last_losses.items())
-        return self.last_loss
 
     def predict(self, points: Array) -> Array:
         with self.model.evaluating():
@@ -112,7 +134,7 @@ class Training(Solver):
     def losses(self) -> dict[str, float]:
         with self.model.evaluating():
             squares = [
-                np.square(p.residuals(batch)) for p, batch in zip(self.parts, self.monitored, strict=True)
+                np.square(p.residuals(batch)) for p, batch in zip(self.parts, self.targets, strict=True)
             ]
         names = [name for part in self.parts for name in part.block.names]
         return dict(zip(names, np.hstack([square.mean(axis=0) for square in squares]).tolist(), strict=True))
@@ -124,24 +146,35 @@ class Training(Solver):
             "gradient_norm": float(np.linalg.norm(gradient)),
             "first_layer_gradient_norm": float(np.linalg.norm(self.model.split(gradient)[0])),
         }
-        return shown | (
-            {"stage": self.stage.number, "coefficient": self.stage.coefficient} if self.stage else {}
-        )
+        if self.stage:
+            shown |= {"stage": self.stage.number, "coefficient": self.stage.coefficient}
+        return shown
 
     def state(self) -> dict[str, Any]:
+        objective = self.objective
         return {
             "model": self.model.state(),
             "optimiser": self.stepper.state(),
             "rng": self.rng.bit_generator.state,
             "stage": self.stage and astuple(self.stage),
-            "weights": {name: float(weight) for name, weight in self.weights.items()},
-            "last": (self.steps, float(self.last_loss), self.last_losses),
+            "steps": self.steps,
+            "points": torch.tensor(self.points[0]) if self.method.resampling else None,
+            "rows": {
+                index: None if rows is None else torch.tensor(rows) for index, rows in self.rows.items()
+            },
+            "memory": {name: torch.tensor(values) for name, values in self.memory.items()},
+            "weights": {name: float(weight) for name, weight in objective.weights.items()},
+            "objective": (objective.revision, float(objective.total), objective.losses),
         }
 
     def restore(self, state: dict[str, Any]) -> None:
         self.model.restore(state["model"])
         self.stepper.restore(state["optimiser"])
-        self.rng.bit_generator.state = state["rng"]
-        self.weights = state["weights"]
-        self.steps, self.last_loss, self.last_losses = state["last"]
+        self.rng.bit_generator.state, self.steps = state["rng"], state["steps"]
+        if state["points"] is not None:
+            self.points[0] = state["points"].numpy()
         self._enter(state["stage"] and Stage(*state["stage"]))
+        self._use({index: None if rows is None else rows.numpy() for index, rows in state["rows"].items()})
+        self.memory = {name: values.numpy() for name, values in state["memory"].items()}
+        self.objective.weights = state["weights"]
+        self.objective.revision, self.objective.total, self.objective.losses = state["objective"]

@@ -1,13 +1,19 @@
 """Loss weights: called before each step, a weighting gives each term's weight from the state of training."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 if TYPE_CHECKING:
+    from pinnarena.solvers.objective import Objective
     from pinnarena.solvers.training import Training
 
 Weighting = Callable[["Training"], Mapping[str, float]]
+
+LARGEST_WEIGHT = 1e6  # a term that is already met has no gradient to balance
 
 
 @dataclass(frozen=True)
@@ -18,3 +24,47 @@ class Penalty:
 
     def __call__(self, training: "Training") -> Mapping[str, float]:
         return {term.name: 1.0 if term.is_equation else self.beta for term in training.problem.terms}
+
+
+@dataclass(frozen=True)
+class Balance(ABC):
+    """Every `every` steps, each weight moves a tenth of the way to Σ sizes / its term's size."""
+
+    every: int = 100
+    rate: float = 0.1
+
+    @abstractmethod
+    def size(self, objective: "Objective", name: str) -> float: ...
+
+    def __call__(self, training: "Training") -> Mapping[str, float]:
+        objective = training.objective
+        if training.steps % self.every:
+            return {}
+        sizes = {
+            name: self.size(objective, name) for part, _ in objective.batches for name in part.block.names
+        }
+        rate, total = self.rate if training.steps else 1, sum(sizes.values())
+        return {
+            name: (1 - rate) * objective.weights[name] + rate * total / max(size, total / LARGEST_WEIGHT)
+            for name, size in sizes.items()
+            if total > 0
+        }
+
+
+@dataclass(frozen=True)
+class GradientNorm(Balance):
+    """Equalises the norms of the terms' gradients (Wang, Sankaran, Wang and Perdikaris 2023)."""
+
+    def size(self, objective: "Objective", name: str) -> float:
+        objective.alone(name).evaluate()
+        return float(np.linalg.norm(objective.model.gradient))
+
+
+@dataclass(frozen=True)
+class TangentKernel(Balance):
+    """Equalises the mean diagonal of the terms' neural tangent kernels (Wang, Yu and Perdikaris 2022)."""
+
+    points: int = 128
+
+    def size(self, objective: "Objective", name: str) -> float:
+        return float(np.linalg.norm(objective.alone(name, self.points).jacobian())) ** 2

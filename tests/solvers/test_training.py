@@ -25,7 +25,7 @@ def history(training, steps):
     rows = []
     for step in range(steps):
         training.advance(step / steps)
-        rows.append(training.monitors() | {"terms": set(training.last_losses)})
+        rows.append(training.monitors() | {"terms": set(training.objective.losses)})
     return rows
 
 
@@ -45,8 +45,8 @@ def test_a_seed_gives_every_variant_the_same_weights_and_points():
 def test_the_penalty_multiplies_the_conditions_alone():
     training = start("penalized:beta=10")
     training.advance(0)
-    equation, *conditions = training.last_losses.values()
-    assert training.last_loss == pytest.approx(equation + 10 * sum(conditions))
+    equation, *conditions = training.objective.losses.values()
+    assert training.objective.total == pytest.approx(equation + 10 * sum(conditions))
 
 
 def test_the_decay_follows_the_budget_and_is_the_papers_at_100000_steps():

@@ -1,0 +1,149 @@
+"""The two ways to run a frozen layer: over the whole domain at once, or over space and onwards in time."""
+
+import math
+from collections.abc import Callable, Iterator
+
+import numpy as np
+import scipy.linalg
+from scipy.integrate import OdeSolution, Radau
+
+from pinnarena.solvers.arrays import Array
+from pinnarena.solvers.layer import TanhLayer
+from pinnarena.solvers.leastsquares import Expansion
+from pinnarena.solvers.lines import Lines, is_initial
+from pinnarena.solvers.method import Solver
+from pinnarena.solvers.problem import Problem
+from pinnarena.solvers.quadrature import TO_ROUNDING, gauss_legendre
+from pinnarena.solvers.regions import Region, Slice
+from pinnarena.solvers.residuals import compile_problem
+from pinnarena.solvers.sampling import sobol
+
+# Units by default: on a line, on a line that moves exactly in time, on one that is integrated, and otherwise.
+LINE_UNITS, EXACT_UNITS, INTEGRATED_UNITS, OTHER_UNITS = 200, 720, 400, 1500
+POINTS_A_UNIT, PANEL = 3, 12
+INTEGRATOR_STEPS = 25  # in one step of the run
+
+
+def _interior(problem: Problem, region: Slice, units: int, rng: np.random.Generator) -> tuple[Array, Array]:
+    """Points with the weights of a quadrature: Gauss panels on a line, and Sobol points otherwise."""
+    free = [axis for axis in range(len(problem.coordinates)) if axis not in dict(region.pinned)]
+    if len(free) > 1:
+        points = region.sample(POINTS_A_UNIT * units, sobol, rng)
+        return points, np.full(len(points), 1 / len(points))
+    panels, (nodes, weights) = math.ceil(POINTS_A_UNIT * units / PANEL), gauss_legendre(PANEL)
+    unit = (np.arange(panels)[:, None] + nodes).ravel() / panels
+    points = region.on_grid([low + unit * (high - low) for low, high in problem.domain.limits])
+    return points, np.resize(weights, len(points)) / panels
+
+
+def _condition_points(region: Region, units: int, rng: np.random.Generator) -> Array:
+    return region.sample(max(64, units // 2), sobol, rng)
+
+
+class Whole(Solver):
+    precision, derivatives = "float64", "analytic"
+
+    def __init__(self, problem: Problem, units: int | None, seed: int) -> None:
+        dimension, rng = len(problem.coordinates), np.random.default_rng(seed)
+        units = units or (LINE_UNITS if dimension == 1 else OTHER_UNITS // len(problem.fields))
+        residuals = compile_problem(problem, True, TO_ROUNDING)
+        self.expansion = Expansion(residuals, TanhLayer.over(list(range(dimension)), dimension, units, rng))
+        points = [_interior(problem, Slice(problem.domain), units, rng)[0]]
+        points += [_condition_points(block.region, units, rng) for block in residuals.blocks[1:]]
+        self.batches = [
+            block.bind(at, problem.coefficients) for block, at in zip(residuals.blocks, points, strict=True)
+        ]
+        self.work = self.expansion.fit(self.batches)
+
+    def advance(self, progress: float) -> None:
+        self.done = next(self.work)
+
+    def predict(self, points: Array) -> Array:
+        return self.expansion.predict(points)
+
+    def losses(self) -> dict[str, float]:
+        return self.expansion.losses(self.batches)
+
+
+class InTime(Solver):
+    """Until the integration has reached a time, the prediction there is the latest state."""
+
+    precision, derivatives = "float64", "analytic"
+
+    def __init__(self, problem: Problem, units: int | None, seed: int) -> None:
+        self.problem, self.units, self.rng = problem, units, np.random.default_rng(seed)
+        self.residuals = compile_problem(problem, True, TO_ROUNDING)
+        self.work = self._work()
+
+    def _lines(self) -> Lines:
+        problem, dimension = self.problem, len(self.problem.coordinates)
+        axis, on_line = (
+            problem.coordinates.index(problem.time),
+            EXACT_UNITS if problem.is_linear else INTEGRATED_UNITS,
+        )
+        units = self.units or (on_line if dimension == 2 else OTHER_UNITS) // len(problem.fields)
+        layer = TanhLayer.over(
+            [other for other in range(dimension) if other != axis], dimension, units, self.rng
+        )
+        start = problem.domain.low[axis]
+        interior, weights = _interior(problem, Slice(problem.domain, ((axis, start),)), units, self.rng)
+        points = []
+        for block in self.residuals.blocks:
+            inside = block.is_equation or is_initial(problem, block.region)
+            at = interior if inside else _condition_points(block.region, units, self.rng).copy()
+            at[:, axis] = start
+            points.append(at if inside else np.unique(at, axis=0))
+        return Lines(self.residuals, layer, points, weights)
+
+    def _work(self) -> Iterator[bool]:
+        lines = self.lines = self._lines()
+        if self.problem.is_linear and not lines.forced and (path := _exact_path(lines)):
+            self.path = path
+            yield True
+        size = np.abs(lines.start).max() or 1.0
+        integrator = Radau(lines.rate, -1, lines.start, 1, jac=lines.jacobian, rtol=1e-7, atol=1e-7 * size)
+        times, pieces = [-1.0], []
+        while True:
+            integrator.step()
+            if integrator.status == "failed":
+                self.path = lambda t: np.full((lines.size, len(t)), np.nan)
+                yield True
+            times.append(integrator.t)
+            pieces.append(integrator.dense_output())
+            if integrator.status == "finished" or len(pieces) % INTEGRATOR_STEPS == 0:
+                self.path = lambda t: OdeSolution(times, pieces)(np.minimum(t, times[-1]))[: lines.size]
+                yield integrator.status == "finished"
+
+    def advance(self, progress: float) -> None:
+        self.done = next(self.work)
+
+    def predict(self, points: Array) -> Array:
+        return self.residuals.predict(
+            lambda inputs: self.lines.fields(inputs, self.path), np.empty(0), points
+        )
+
+
+def _exact_path(lines: Lines) -> Callable[[Array], Array] | None:
+    """y(t) of a linear system with constant coefficients, from its eigenvectors, if they are well conditioned."""
+    size, rest = lines.size, np.zeros_like(lines.start)
+    matrix, source = lines.jacobian(-1, rest), lines.rate(-1, rest)
+    if source.any():  # measure from the steady state
+        rest = -scipy.linalg.lstsq(matrix, source, lapack_driver="gelsy")[0]
+        if np.linalg.norm(matrix @ rest + source) > 1e-8 * np.linalg.norm(source):
+            return None
+    oscillates = lines.order == 2 and not matrix[size:, size:].any()  # y″ = Ay needs only A's eigenvectors
+    values, vectors = np.linalg.eig(matrix[size:, :size] if oscillates else matrix)
+    amounts = np.linalg.solve(vectors, (lines.start - rest).reshape(-1, len(vectors)).T).T[:, :, None]
+    if np.abs(amounts).max() > 1e6 * np.linalg.norm(lines.start - rest):
+        return None
+
+    def path(times: Array) -> Array:
+        t = times + 1
+        if oscillates:
+            phase = np.sqrt(-values.astype(complex))[:, None] * t
+            modal = amounts[0] * np.cos(phase) + amounts[1] * t * np.sinc(phase / np.pi)
+        else:
+            modal = amounts[0] * np.exp(values[:, None] * t)
+        return np.asarray(rest[:size, None] + (vectors[:size] @ modal).real)
+
+    return path
