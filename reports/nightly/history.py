@@ -7,7 +7,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, Field, ValidationError
+from pydantic import AfterValidator, Field, ValidationError, model_validator
 
 from pinnarena.bench.archive import refuse_newer
 from pinnarena.bench.calibration import MONITOR
@@ -68,7 +68,7 @@ class Terms(Frozen):
     seeds: int
 
 
-Attempt = Annotated[tuple[Run, ...], Field(min_length=1)]  # a run for each seed, in fresh workers
+Attempt = tuple[Run, ...]  # a run for each seed, in fresh workers
 
 
 class Pair(Frozen):
@@ -79,8 +79,14 @@ class Pair(Frozen):
     terms: Terms
     deterministic: bool = False
     reference_error: Amount = 0
-    attempts: Annotated[tuple[Attempt, ...], Field(min_length=1)]  # the second is the confirming rerun
+    attempts: tuple[Attempt, ...]  # the second is the confirming rerun
     verdicts: dict[Measure, Verdict] = Field(default_factory=dict)  # "worse" and "better" alone
+
+    @model_validator(mode="after")
+    def _whole(self) -> "Pair":
+        if {len(runs) for runs in self.attempts} != {self.terms.seeds}:
+            raise ValueError("each attempt needs a run for every seed")
+        return self
 
     @classmethod
     def of(cls, records: Sequence[Record]) -> "Pair":

@@ -15,13 +15,7 @@ from pinnarena.reports.nightly.history import Measure, Night
 from pinnarena.reports.text import figure_text
 
 NIGHTS = 60
-TITLES: dict[Measure, str] = {
-    "rel_l2": "relative L2 error",
-    "steps_to_tol": "steps to tolerance",
-    "memory_mb": "memory, MB",
-    "step_seconds": "step time, % of the first night's",
-    "seconds_to_tol": "time to tolerance, % of the first night's",
-}
+MEASURES: tuple[Measure, ...] = ("rel_l2", "steps_to_tol", "memory_mb", "step_seconds", "seconds_to_tol")
 
 
 def trends(nights: Sequence[Night], case: str) -> Figure:
@@ -32,13 +26,13 @@ def trends(nights: Sequence[Night], case: str) -> Figure:
             if pair.case == case and pair.method in methods:
                 methods[pair.method].append(Entry(night, pair))
     figure, (*all_axes, key) = panels(2, 3, (2.7, 1.7))
-    for axes, (measure, title) in zip(all_axes, TITLES.items(), strict=True):
+    for axes, measure in zip(all_axes, MEASURES, strict=True):
         shown = [_line(axes, entries, measure) for entries in methods.values()]
-        axes.set_title(title, fontsize=9)
+        axes.set_title(f"{GAUGES[measure].title}, % of the first value", fontsize=9)
         axes.set_xlabel("night", fontsize=9)
         axes.set_xlim(nights[0].number - 0.5, nights[-1].number + 0.5)
         axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
-        _scale(axes, measure, any(shown))
+        _scale(axes, any(shown))
         for before, night in pairwise(nights):
             if night.setting != before.setting:
                 axes.axvline(night.number - 0.5, color="0.6", linestyle=":", linewidth=1)
@@ -49,12 +43,12 @@ def trends(nights: Sequence[Night], case: str) -> Figure:
 
 
 def _line(axes: Axes, entries: Sequence[Entry], measure: Measure) -> bool:
-    """Times are relative: methods differ a thousandfold, and a tenth has to show."""
+    """Values are relative: methods differ a thousandfold, and a tenth has to show."""
     levels = np.array([GAUGES[measure].level(entry.pair) for entry in entries])
     known = (levels > 0) & (levels < math.inf)
     if not known.any():
         return False
-    levels = np.where(known, levels * (100 / levels[known][0] if "seconds" in measure else 1), np.nan)
+    levels = np.where(known, 100 * levels / levels[known][0], np.nan)
     numbers = np.array([entry.night.number for entry in entries])
     worse = np.array([entry.pair.verdicts.get(measure) == "worse" for entry in entries])
     axes.plot(numbers, levels, marker="o", markersize=3, linewidth=1, color=colour(entries[0].pair.method))
@@ -62,15 +56,14 @@ def _line(axes: Axes, entries: Sequence[Entry], measure: Measure) -> bool:
     return True
 
 
-def _scale(axes: Axes, measure: Measure, shown: bool) -> None:
+def _scale(axes: Axes, shown: bool) -> None:
     if not shown:
         axes.set_yticks([])
         axes.text(0.5, 0.5, "not reached", ha="center", color="0.4", transform=axes.transAxes)
-    elif measure in ("rel_l2", "steps_to_tol"):
+    elif axes.dataLim.ymax > 10 * axes.dataLim.ymin:
         log_axes(axes, "y")
     else:
-        low, high = axes.get_ylim()
-        axes.set_ylim(0.9 * low, 1.1 * high)
+        axes.set_ylim(0.85 * axes.dataLim.ymin, 1.15 * axes.dataLim.ymax)
         axes.grid(color="0.92")
 
 

@@ -1,0 +1,59 @@
+"""On a simulated machine: no test here depends on real time."""
+
+from types import SimpleNamespace
+
+import pytest
+
+from pinnarena import Method, Setup, Solver
+from pinnarena.bench import calibration
+
+
+class Machine:
+    def __init__(self, slowness, queueing):
+        self.slowness, self.queueing = slowness, queueing
+        self.cpu = self.wall = self.queued = self.waits = 0
+
+    def compute(self, seconds):
+        self.cpu += seconds * self.slowness
+        self.queued += seconds * self.queueing
+        self.wall += seconds * (self.slowness + self.queueing)
+
+    def sleep(self, seconds):
+        self.wall += seconds
+        self.waits += 1
+
+
+class Stepper(Method, Solver):
+    def __init__(self, machine, sleep):
+        self.machine, self.sleep = machine, sleep
+
+    def start(self, problem, setup):
+        self.machine.compute(1)
+        return self
+
+    def advance(self, progress):
+        self.machine.compute(0.002)
+        if self.sleep:
+            self.machine.sleep(self.sleep)
+
+    def predict(self, points):
+        self.machine.compute(5)
+
+
+@pytest.mark.parametrize(
+    ("slowness", "queueing", "sleep", "expected"),
+    [(1, 0, 0, 1.2), (1.7, 0, 0, 1.2), (1.7, 3, 0, 1.2), (1, 0, 0.001, 1.3), (1, 3, 0.001, 1.3)],
+)
+def test_the_clock_counts_work_and_sleep_but_not_the_load(monkeypatch, slowness, queueing, sleep, expected):
+    machine = Machine(slowness, queueing)
+    clocks = SimpleNamespace(process_time=lambda: machine.cpu, perf_counter=lambda: machine.wall)
+    monkeypatch.setattr(calibration, "time", clocks)
+    monkeypatch.setattr(calibration, "_queued", lambda: machine.queued)
+    monkeypatch.setattr(calibration, "_waits", lambda: machine.waits)
+    monkeypatch.setattr(calibration, "_round", lambda: machine.compute(calibration.ROUND_SECONDS))
+    solver = calibration.Calibrated(Stepper(machine, sleep)).start(None, Setup(0))
+    for _ in range(100):
+        solver.advance(0)
+        solver.predict(None)
+        seconds = solver.monitors()[calibration.MONITOR]
+    assert seconds == pytest.approx(expected)
