@@ -34,6 +34,6 @@ class Id:
 def _tidy(value: str) -> str:
     """One spelling for each number and truth value: 40.0 and 4e1 are 40."""
     try:
-        return repr(float(value)).removesuffix(".0")
+        return re.sub(r"e\+?(-?)0*", r"e\1", repr(float(value)).removesuffix(".0"))
     except ValueError:
         return value.lower() if value.lower() in ("true", "false") else value

@@ -12,7 +12,7 @@ from pinnarena.bench.fingerprint import fingerprint
 from pinnarena.bench.record import Budget
 from pinnarena.bench.registry import Named, Registry, T
 from pinnarena.bench.suites import find_suite
-from pinnarena.solvers.errors import InputError, unknown
+from pinnarena.solvers.errors import InputError
 from pinnarena.solvers.method import Method
 
 MOST_JOBS = 1_000_000
@@ -130,4 +130,4 @@ def _fingerprint(named: Named[Case] | Named[Method]) -> str:
 
 def _check_device(device: str) -> None:
     if device != "cpu":
-        raise unknown("device", device, ["cpu"])
+        raise InputError(f"training runs on the CPU only, so the device must be 'cpu', not {device!r}")

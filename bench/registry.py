@@ -1,6 +1,7 @@
 """The cases and methods that ids can name."""
 
 import inspect
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -104,8 +105,10 @@ def _convert(factory: Callable[..., Any], name: str, text: str, defaults: dict[s
             text
         )
     except ValidationError as error:
-        wanted = " or ".join(problem["msg"].removeprefix("Input should be ") for problem in error.errors())
-        raise InputError(f"{name} should be {wanted.partition(', unable to')[0]}, not {text}") from None
+        wanted = " or ".join(
+            re.sub("Input should be |, unable to.*", "", item["msg"]) for item in error.errors()
+        )
+        raise InputError(f"{name} should be {wanted}, not {text}") from None
 
 
 cases: Registry[Case] = Registry("case", Case)

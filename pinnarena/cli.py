@@ -103,6 +103,44 @@ def report(*folders: Path, tolerance: Tolerance = None, out: Path | None = None)
     _show((out or folders[0]) / "report.md")
 
 
+@app.command(sort_key=4)
+def verify(
+    paper: str | None = None,
+    /,
+    *,
+    protocol: str = "smoke",
+    out: Path | None = None,
+    dry_run: bool = False,
+    jobs: Jobs = None,
+    device: Device = "cpu",
+    plugin: Plugins = (),
+    scheduler: Scheduler = None,
+) -> int:
+    """Run what a paper's claims need, and judge them.
+
+    Args:
+        paper: A shipped paper's name, or a TOML file; by default every shipped paper.
+        protocol: smoke, standard, full, or any other that the paper's file has.
+        out: The folder for runs and the report; by default under results/verify.
+        dry_run: Check the file and print the estimated cost, and run nothing.
+    """
+    from pinnarena.commands.verify import verify
+
+    claims = verify(
+        paper,
+        protocol=protocol,
+        out=out,
+        jobs=jobs,
+        device=device,
+        plugins=plugin,
+        scheduler=scheduler,
+        dry_run=dry_run,
+    )
+    if claims.attrs["page"]:
+        _show(claims.attrs["page"])
+    return FAILURE if claims.attrs["crashes"] else SUCCESS
+
+
 @app.command(sort_key=5)
 def nightly(
     *, history: Path, suite: str = "nightly", accept: bool = False, jobs: Jobs = None, plugin: Plugins = ()

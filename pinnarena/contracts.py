@@ -6,12 +6,15 @@ from typing import Any
 import cloudpickle
 import numpy as np
 import torch
+from sympy import Eq, Function, exp, symbols
 
 from pinnarena.bench.case import Case
 from pinnarena.bench.jobs import Job, plan
 from pinnarena.bench.record import Budget, Record
 from pinnarena.bench.trial import Trial
+from pinnarena.solvers.domains import Box
 from pinnarena.solvers.method import Method, Setup
+from pinnarena.solvers.problem import Problem
 
 
 def _require(holds: object, complaint: str) -> None:
@@ -26,12 +29,22 @@ def _job(case: str | Case, method: str | Method, steps: int, seed: int = 0) -> J
     return received
 
 
+def _cooling() -> Case:
+    """An ODE that any method should get the hang of within a few steps."""
+    t, k = symbols("t k")
+    u = Function("u")(t)
+    equation, start = Eq(u.diff(t), -k * u), {"initial": Eq(u.subs(t, 0), 1)}
+    problem = Problem(u, Box({t: (0, 1)}), equation, start, time=t, coefficients={k: 0.4}, ramp=k, points=64)
+    return Case(problem, exp(-k * t))
+
+
 def _same(first: Record, second: Record) -> bool:
     return np.array_equal(first.curve.rel_l2, second.curve.rel_l2)
 
 
-def check_method(method: str | Method, case: str | Case = "ruin-pareto:xmax=100", steps: int = 60) -> None:
+def check_method(method: str | Method, case: str | Case | None = None, steps: int = 150) -> None:
     """Raises an `AssertionError` unless the method learns, repeats, resumes and can be measured undisturbed."""
+    case = case or _cooling()
     job, saved = _job(case, method, steps), []
 
     def save(trial: Trial) -> None:

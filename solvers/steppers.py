@@ -18,23 +18,21 @@ class AdamStepper(Stepper):
 
     def __init__(self, objective: Objective, rate: float) -> None:
         self.objective, self.rate = objective, rate
-        parameters = torch.from_numpy(objective.model.parameters)
-        self.moments = {"mean": torch.zeros_like(parameters), "square": torch.zeros_like(parameters)}
+        self.parameters = torch.from_numpy(objective.model.parameters)
+        self.gradient = torch.from_numpy(objective.model.gradient)
+        self.moments = {name: torch.zeros_like(self.parameters) for name in ("mean", "square")}
         self.moments["count"] = torch.zeros((), dtype=torch.float32)
-        mean, square, count = self.moments.values()
-        self.tensors: tuple[list[torch.Tensor], ...] = (
-            [parameters],
-            [torch.from_numpy(objective.model.gradient)],
-            [mean],
-            [square],
-            [],
-            [count],
-        )
 
     def step(self, decay: float) -> None:
         self.objective.evaluate()
+        mean, square, count = self.moments.values()
         adam(
-            *self.tensors,  # type: ignore[arg-type]
+            params=[self.parameters],
+            grads=[self.gradient],
+            exp_avgs=[mean],
+            exp_avg_sqs=[square],
+            max_exp_avg_sqs=[],
+            state_steps=[count],
             fused=True,
             amsgrad=False,
             beta1=0.9,

@@ -9,7 +9,6 @@ from pymoo.algorithms.soo.nonconvex.pso import PSO
 from pymoo.core.problem import Problem as SearchSpace
 
 from pinnarena.solvers.arrays import Array
-from pinnarena.solvers.blocks import Batch
 from pinnarena.solvers.leastsquares import Expansion
 from pinnarena.solvers.method import Setup, Solver
 from pinnarena.solvers.points import training_points
@@ -52,8 +51,9 @@ class TnnRun(Solver):
         self.collocation = [block.bind(self._points(block.region), coefficients) for block in blocks]
         # With as many weights as rows any q fits the collocation points, so the search is judged on others.
         rng = np.random.default_rng(setup.seed if method.swarm else 0)
-        self.held_out: list[Batch] = [
-            block.bind(block.region.sample(HELD_OUT_POINTS, uniform, rng), coefficients) for block in blocks
+        self.held_out = [
+            block.bind(block.region.sample(min(HELD_OUT_POINTS, 2 * len(fitted)), uniform, rng), coefficients)
+            for block, fitted in zip(blocks, self.collocation, strict=True)
         ]
         self.q = np.full(len(problem.coordinates), method.q)
         self.best = self._expansion(self.q)

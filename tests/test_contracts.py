@@ -11,7 +11,7 @@ from pinnarena.contracts import check_case, check_method
 
 @pytest.mark.parametrize("method", list(registry.methods))
 def test_every_method_keeps_the_contract(method):
-    check_method(method, *(("convection:beta=1", 40) if method == "causal" else ()))
+    check_method(method)
 
 
 @pytest.mark.parametrize("case", ["wave", "heat", "ruin-exponential", "ruin-pareto"])
@@ -25,7 +25,7 @@ def test_all_66_pairs_run():
 
 
 class Constant(Method, Solver):
-    """Nears the short Pareto case's solution, about 0.82, unless it is told to misbehave."""
+    """Nears the mean of the contract's solution, about 0.82, unless it is told to misbehave."""
 
     def __init__(self, fault):
         self.fault, self.value = fault, 0.0
