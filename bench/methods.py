@@ -137,7 +137,10 @@ METHODS: dict[str, tuple[Any, str]] = {
         "weights that equalise the terms' gradients",
     ),
     "ntk": (partial(annealed, weights="ntk"), "weights that equalise the terms' tangent kernels"),
-    "causal": (partial(annealed, attention="causal", beta=100), "late times wait for early ones"),
+    "causal": (
+        partial(annealed, attention="causal", weights="gradient-norm"),
+        "late times wait for early ones",
+    ),
     "rba": (partial(annealed, attention="residual", beta=100), "points with lasting residuals count more"),
     "rad": (partial(annealed, resample_every=500), "points redrawn by residual"),
     "fourier": (
