@@ -26,15 +26,37 @@ PAPER_CASES = (
     "ruin-pareto",
     "ruin-pareto:xmax=100",
 )
+CATALOGUE = (
+    "convection",
+    "reaction",
+    "reaction-diffusion",
+    "burgers",
+    "allen-cahn",
+    "kdv",
+    "wave-modes",
+    "helmholtz",
+    "heat-multiscale",
+    "poisson-holes",
+    "poisson-boltzmann",
+    "poisson-nd",
+    "cavity",
+    "heat-inverse",
+    "ruin-gamma",
+)
+LEADERS = (
+    *("pinn", "gradient-norm", "ntk", "causal", "rba", "fourier"),
+    *("soap", "adam-lbfgs", "ssbroyden", "gauss-newton", "tnn", "frozen"),
+)
 
 SUITES = {
     "quick": Suite(
-        ("wave:c2=1", "heat:k=1", "ruin-exponential"),
+        ("wave:c2=1", "heat:k=0.1", "ruin-pareto:xmax=100"),
         PAPER_METHODS,
-        steps=1500,
-        summary="one case of each kind that a short run can solve",
+        steps=1200,
+        summary="the easiest case of each of the papers' equations",
     ),
     "papers": Suite(PAPER_CASES, PAPER_METHODS, steps=10_000, summary="both papers' cases and methods"),
+    "leaderboard": Suite(CATALOGUE, LEADERS, seconds=20, summary="the field's methods on its standard cases"),
     "nightly": Suite(
         ("wave:c2=1", "heat:k=1", "ruin-exponential", "burgers"),
         ("pinn", "curriculum", "tnn", "pso-tnn"),

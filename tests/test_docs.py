@@ -1,0 +1,35 @@
+"""The manual's examples run, and its links lead somewhere."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+
+
+def python_of(page):
+    return re.findall(r"```python\n(.*?)```", (ROOT / "docs" / page).read_text(encoding="utf-8"), re.DOTALL)
+
+
+def test_the_pages_on_own_problems_and_methods_run(pytester, monkeypatch):
+    monkeypatch.setenv("PINNARENA_CACHE", str(pytester.path / "cache"))
+    pytester.makeconftest('pytest_plugins = ["pinnarena.pytest_plugin"]')
+    pytester.makepyfile(
+        script="\n".join(python_of("own-problem.md")), test_mine="\n".join(python_of("own-method.md"))
+    )
+    assert pytester.runpython(pytester.path / "script.py").ret == 0
+    pytester.runpytest_subprocess().assert_outcomes(passed=1, deselected=1)
+    pytester.runpytest_subprocess("--benchmark").assert_outcomes(passed=1, deselected=1)
+
+
+@pytest.mark.parametrize("example", sorted((ROOT / "examples").glob("own_*.py")), ids=lambda path: path.name)
+def test_each_example_is_the_one_in_the_manual(example):
+    code = example.read_text(encoding="utf-8").split('"""\n', 1)[1].lstrip()
+    assert code in python_of("own-problem.md") + python_of("own-method.md")
+
+
+def test_links_lead_to_files():
+    for page in [ROOT / "README.md", *(ROOT / "docs").rglob("*.md")]:
+        for target in re.findall(r"\]\(([^)#:\s]+)[#)]", page.read_text(encoding="utf-8")):
+            assert (page.parent / target).exists(), f"{page.name} links to {target}"
