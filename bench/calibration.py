@@ -31,17 +31,21 @@ SCHEDULER = Path("/proc/thread-self/schedstat")  # on Linux; its second field is
 @cache
 def _operands() -> tuple[Array, ...]:
     rng = np.random.default_rng(0)
-    return rng.random((256, 64), np.float32), rng.random((200, 60)), rng.random(64), np.ones(2**19)
+    return rng.random((256, 64), np.float32), rng.random((200, 60)), rng.random((160, 160))
 
 
 def _round() -> None:
-    """A layer, a factorisation, small calls and a pass through memory: neighbours slow each differently."""
-    layer, matrix, vector, block = _operands()
+    """A layer, a factorisation, a product and the interpreter.
+
+    All fit in the cache: a pass through memory suffers far more from neighbours than training does.
+    """
+    layer, tall, square = _operands()
     np.tanh(layer @ layer[:64] / 64)
-    np.linalg.qr(matrix)
-    np.polyfit(vector, vector, 2)
-    np.percentile(vector, (10, 90))
-    block.sum()
+    np.linalg.qr(tall)
+    np.matmul(square, square)
+    total = 0
+    for number in range(3000):
+        total += number * number % 7
 
 
 def pace(seconds: float) -> float:

@@ -58,10 +58,10 @@ SUITES = {
     "papers": Suite(PAPER_CASES, PAPER_METHODS, steps=10_000, summary="both papers' cases and methods"),
     "leaderboard": Suite(CATALOGUE, LEADERS, seconds=20, summary="the field's methods on its standard cases"),
     "nightly": Suite(
-        ("wave:c2=1", "heat:k=1", "ruin-exponential", "burgers"),
-        ("pinn", "curriculum", "tnn", "pso-tnn"),
+        ("wave:c2=1", "heat:k=1", "ruin-exponential"),
+        ("pinn", "decayed-lr", "curriculum", "tnn", "pso-tnn"),
         seeds=6,
-        steps=1500,
+        steps=4000,
         summary="what `pinnarena nightly` watches",
     ),
 }
