@@ -183,6 +183,23 @@ def error_curves(methods: Sequence[Sequence[Record]], tolerance: float, unit: Un
     return figure
 
 
+def profiles(measures: Mapping[str, Mapping[str, Array]]) -> Figure:
+    """For each measure, the share of each method's values that lie at or below it."""
+    methods = next(iter(measures.values()))
+    figure, all_axes = panels(1, len(measures), (4, max(3, 0.2 * len(methods))), legend_width(methods))
+    for axes, (name, values) in zip(all_axes, measures.items(), strict=True):
+        end = 1.5 * max(1, *map(largest, values.values()))
+        for position, (method, own) in enumerate(values.items()):
+            steps = np.append(np.sort(own[np.isfinite(own)]), end)
+            shares = np.minimum(np.arange(len(steps) + 1), len(steps) - 1) / len(own)
+            style = line_style(method, position)
+            axes.step(np.r_[steps[0], steps], shares, where="post", gid=figure_text(method), **style)
+        axes.set(xlabel=name, ylabel="share of tasks solved", ylim=(0, 1.02))
+        log_axes(axes, "x")
+    legend(all_axes[-1])
+    return figure
+
+
 def solution_pictures(runs: Sequence[Record], field: str) -> Figure:
     """One field's reference, and each run's error in it. The runs must have pictures."""
     pictures = {_label(run) + " †" * below_reference(run): (run, run.picture) for run in runs if run.picture}

@@ -7,16 +7,18 @@ from matplotlib.figure import Figure
 
 from pinnarena.bench.record import Record
 from pinnarena.reports.comparison import Cell, Group
-from pinnarena.reports.figures import error_curves, png, solution_pictures
+from pinnarena.reports.figures import error_curves, png, profiles, solution_pictures
+from pinnarena.reports.leaderboard import Leaderboard
 from pinnarena.reports.measures import below_reference, final_error
 from pinnarena.reports.output import write_figure
+from pinnarena.reports.page import Images
 from pinnarena.reports.selection import cell_of
 
 
-def draw(groups: list[Group], stored: Iterable[Record], out: Path) -> dict[Group, list[tuple[str, str]]]:
+def draw(groups: list[Group], stored: Iterable[Record], out: Path) -> Images:
     """Writes each group's figures and returns their captions and links. The pictures come from `stored`."""
     typical = typical_runs([cell for group in groups for cell in group.cells], stored)
-    return {
+    images: dict[Group | None, list[tuple[str, str]]] = {
         group: [
             (caption, write_figure(out, f"{group.case} {name}", png(figure)))
             for name, caption, figure in _figures(
@@ -25,6 +27,11 @@ def draw(groups: list[Group], stored: Iterable[Record], out: Path) -> dict[Group
         ]
         for group in groups
     }
+    if board := Leaderboard.of(groups):
+        figure = profiles({"seconds": board.seconds, "time ÷ the best method's time": board.ratios})
+        caption = "The share of tasks solved: against time, and as a performance profile."
+        images[None] = [(caption, write_figure(out, "leaderboard", png(figure)))]
+    return images
 
 
 def typical_runs(cells: Iterable[Cell], stored: Iterable[Record]) -> dict[Cell, Record]:

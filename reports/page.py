@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 from pinnarena.reports.comparison import BASELINE, Cell, Group, compare_errors, compare_times
+from pinnarena.reports.leaderboard import Leaderboard
 from pinnarena.reports.leaders import Lead, fastest, most_accurate, surely_faster
 from pinnarena.reports.measures import Unit, arrival, below_reference, clock, counts, final_error, was_busy
 from pinnarena.reports.statistics import FEWEST_SEEDS
@@ -31,7 +32,8 @@ Digits gained is log₁₀(baseline's error / method's error): +1 is ten times m
 method / baseline: below 1 is faster, and it is unknown if neither arrives.
 A step's cost differs between methods."""
 
-Images = Mapping[Group, Sequence[tuple[str, str]]]  # captions in plain text, and relative paths
+# Captions in plain text and relative paths, by group; those across the groups are under None.
+Images = Mapping[Group | None, Sequence[tuple[str, str]]]
 
 
 def page(groups: list[Group], images: Images) -> str:
@@ -41,12 +43,17 @@ def page(groups: list[Group], images: Images) -> str:
     blocks += _answer(groups)
     if cautions := [f"- {escape(caution)}" for caution in _cautions(groups)]:
         blocks.append("\n".join(cautions))
+    if board := Leaderboard.of(groups):
+        blocks += [*board.blocks(), *_shown(images, None)]
     blocks += ["## How to read the tables", KEY]
     for group in groups:
-        blocks += _section(group)
-        for caption, path in images.get(group, ()):
-            blocks += [f"![Figure]({path})", f"*{escape(caption)}*"]
+        blocks += [*_section(group), *_shown(images, group)]
     return "\n\n".join([*blocks, *failures(groups), *origins(groups)]) + "\n"
+
+
+def _shown(images: Images, group: Group | None) -> Iterator[str]:
+    for caption, path in images.get(group, ()):
+        yield from (f"![Figure]({path})", f"*{escape(caption)}*")
 
 
 def _answer(groups: list[Group]) -> list[str]:

@@ -1,0 +1,44 @@
+import numpy as np
+
+from pinnarena.bench.record import Budget
+from pinnarena.bench.store import Store
+from pinnarena.reports.comparison import arrange
+from pinnarena.reports.leaderboard import Leaderboard
+from pinnarena.reports.report import write_report
+
+
+def suite(run, budget):
+    """`deep` passes a target every 2 s; `quick` passes the first two within a second, and cannot run case d."""
+    for case in "abcd":
+        common = {
+            "case": case,
+            "budget": budget,
+            "facts": {"reference_error": 5e-6 if case == "a" else 1e-12},
+        }
+        yield run("deep", errors=0.5 * 10.0 ** -np.arange(1, 7), pace=2, **common)
+        yield run("quick", errors=[5e-3], status="unsupported" if case == "d" else "finished", **common)
+        yield run("cheat", errors=[1e-9], oracle=True, **common)
+
+
+def test_shares_count_failures_and_leave_out_oracles_and_targets_that_the_reference_cannot_tell(
+    run, tmp_path
+):
+    runs = list(suite(run, Budget(seconds=12)))
+    board = Leaderboard.of(arrange(runs))
+    assert list(board.seconds) == ["deep", "quick"]
+    assert board.seconds["deep"].tolist() == [2, 4, 6, 8] + [2, 4, 6, 8, 10, 12] * 3
+    assert board.ratios["deep"][:4].tolist() == [2, 4, 1, 1]
+    assert np.isfinite(board.seconds["quick"]).sum() == 6
+
+    store = Store(tmp_path)
+    store.prepare()
+    for record in runs:
+        store.write(record)
+    write_report([tmp_path], tmp_path)
+    page = " ".join((tmp_path / "report.md").read_text(encoding="utf-8").split())
+    assert "| quick | 3 / 4 | 27% | 27% | 27% |" in page
+    assert "figures/leaderboard" in page
+
+
+def test_equal_steps_are_not_equal_budgets(run):
+    assert Leaderboard.of(arrange(suite(run, Budget(steps=10)))) is None
