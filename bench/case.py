@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from pinnarena.bench.reference import EXACT, Data, Formula, Function, Reference
+from pinnarena.bench.reference import EXACT, Reference, reference_of
 from pinnarena.solvers.arrays import Array
 from pinnarena.solvers.errors import InputError, unknown
 from pinnarena.solvers.problem import Grid, Problem, grid_axes
@@ -20,6 +20,7 @@ from pinnarena.solvers.sampling import uniform
 # Evaluation points along each coordinate, by dimension. Beyond three dimensions they are drawn at random.
 GRID_SIDES = {1: 501, 2: 128, 3: 28}
 RANDOM_POINTS = 2**14
+ALIKE = 10  # outputs whose sizes are within this factor are scored together as they are
 
 
 @dataclass(frozen=True)
@@ -51,23 +52,18 @@ class Case:
             raise InputError(f"a tolerance must be a positive number, not {self.tolerance}")
         if not 0 <= self.bound < 1:
             raise InputError(f"a bound is a relative error from 0 to below 1, not {self.bound}")
-        if isinstance(self.reference, str | PathLike):  # its content is keyed, and travels to the workers
-            object.__setattr__(self, "reference", Data.read(self.problem, self.reference, self.bound))
+        # A file is read now: its content is keyed, and travels to the workers.
+        object.__setattr__(self, "reference", reference_of(self.problem, self.reference, self.bound))
         if self.grid is not None and self.solution.points is not None:
             raise InputError("a data file is scored on its own points, so the case takes no grid")
         for name in self.outputs:
             if name not in self.solution.outputs:
                 raise unknown("output of the reference", name, self.solution.outputs)
 
-    @cached_property
+    @property
     def solution(self) -> Reference:
-        if isinstance(self.reference, Reference):
-            return self.reference
-        if isinstance(self.reference, sp.Expr | Mapping | int | float):
-            return Formula(self.problem, self.reference)
-        if callable(self.reference):
-            return Function(self.reference, tuple(field.name for field in self.problem.fields), self.bound)
-        raise InputError(f"a reference is a formula, a function or a data file, not {self.reference!r}")
+        assert isinstance(self.reference, Reference)
+        return self.reference
 
     @property
     def outputs(self) -> list[str]:
@@ -108,6 +104,13 @@ class Case:
 
 
 def errors(prediction: Array, truth: Array) -> tuple[float, float]:
-    """The relative L2 error and the mean squared error, over all points and scored outputs."""
-    square = float(np.mean(np.square(prediction - truth)))
+    """The relative L2 error and the mean squared error, over all points and scored outputs.
+
+    Outputs of unlike size, such as a pressure and a strain, count in units of their own size. Otherwise the
+    largest would hide any error in the rest.
+    """
+    square, squares = float(np.mean(np.square(prediction - truth))), np.square(truth).mean(axis=0)
+    if np.size(squares) > 1 and squares[squares > 0].min(initial=np.inf) * ALIKE**2 < squares.max():
+        units = np.sqrt(np.where(squares > 0, squares, squares.max()))
+        return float(np.linalg.norm((prediction - truth) / units) / np.linalg.norm(truth / units)), square
     return math.sqrt(square / float(np.mean(np.square(truth)))), square

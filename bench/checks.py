@@ -21,9 +21,32 @@ MISMATCH = 1e-6  # of the largest part of a term
 
 def check(case: Case) -> None:
     """Raises an `InputError` that names the first fault, such as a condition that the reference breaks."""
-    problem, reference = case.problem, case.solution
-    if reference.deferred:
+    if not case.solution.deferred:
+        _check_reference(case)
+    _check_start(case.problem)
+
+
+def _check_start(problem: Problem) -> None:
+    """Without all its initial conditions a problem has many solutions, and the simplest may be the reference."""
+    if (
+        problem.time is None
+        or len(problem.outputs) > 1
+        or any(isinstance(t.region, Measurements) for t in problem.terms)
+    ):
         return
+    axis = problem.coordinates.index(problem.time)
+    probes = [probe for term in problem.terms if term.is_equation for probe in term.residual.probes.values()]
+    order = max(probe.derivative.count(axis) for probe in probes)
+    given = sum(isinstance(term.region, Slice) and axis in dict(term.region.pinned) for term in problem.terms)
+    if given < order:
+        time = problem.time
+        raise InputError(
+            f"an equation of order {order} in {time} needs {order} condition(s) at a fixed {time}, not {given}"
+        )
+
+
+def _check_reference(case: Case) -> None:
+    problem, reference = case.problem, case.solution
     if not len(case.points):
         raise InputError("no point of the evaluation grid lies in the domain")
     with np.errstate(all="ignore"):
@@ -36,29 +59,33 @@ def check(case: Case) -> None:
         raise InputError("the reference is zero everywhere, so a relative error has no meaning")
     if isinstance(reference, Formula) and set(reference.outputs) == set(problem.outputs):
         _check_formula(problem, reference)
-    elif reference.points is None:
-        check_conditions(problem, reference, float(np.abs(values).max()))
+    else:
+        check_conditions(problem, reference, np.abs(values).max(axis=0))
 
 
 def _check_formula(problem: Problem, formula: Formula) -> None:
     residuals = compile_problem(problem, True, Quadrature(1e-10))
     rng = np.random.default_rng(0)
-    size = (
-        np.abs(formula(Slice(problem.domain).sample(POINTS, uniform, rng))).max()
-        / residuals.scaling.amplitude
+    sample = Slice(problem.domain).sample(POINTS, uniform, rng)
+    scaled = (
+        formula.evaluate([formula.formulas[name] for name in problem.outputs], sample)
+        / residuals.scaling.amplitudes
     )
-    unknowns = np.array([float(formula.formulas[symbol.name]) for symbol in problem.unknowns])
+    size, unknowns = np.abs(scaled).max(), scaled[0, len(problem.fields) :]
     for block in residuals.blocks:
         if isinstance(block.region, Measurements):  # they may be noisy
             continue
         points = block.region.sample(POINTS, uniform, rng)
         batch = block.bind(points, problem.coefficients)
-        outputs = _jets(formula, block, batch)
-        values, _ = block.linearise(batch, outputs, unknowns)
-        allowed = (MISMATCH + 100 * block.quadrature_error) * max(
-            size, *(np.abs(jet).max() for jet in outputs)
-        )
+        with np.errstate(all="ignore"):
+            outputs = _jets(formula, block, batch)
+            values, _ = block.linearise(batch, outputs, unknowns)
+        largest = max(np.max(np.abs(jet), where=np.isfinite(jet), initial=size) for jet in outputs)
+        allowed = (MISMATCH + 100 * block.quadrature_error) * largest
         for name, residual in zip(block.names, values, strict=True):
+            residual = np.where(
+                np.isnan(residual), 0, residual
+            )  # 0/0 at a removable singularity tells nothing
             worst = np.argmax(np.abs(residual))
             if not abs(residual.flat[worst]) <= allowed:
                 where = ", ".join(
@@ -74,7 +101,9 @@ def _check_formula(problem: Problem, formula: Formula) -> None:
 def _jets(formula: Formula, block: Block, batch: Batch) -> list[Array]:
     """What a model that equalled the closed form would give the block."""
     problem, scaling = block.problem, block.scaling
-    fields = [formula.formulas[field.name] / scaling.amplitude for field in problem.fields]
+    fields = [
+        formula.formulas[u.name] / size for u, size in zip(problem.fields, scaling.amplitudes, strict=False)
+    ]
     outputs = []
     for site, inputs, coefficients in zip(block.sites, batch.inputs, batch.coefficients, strict=True):
         streams = [

@@ -3,13 +3,12 @@
 import hashlib
 import importlib.util
 import sys
-import traceback
 from collections.abc import Iterable
 from importlib.metadata import entry_points
 from pathlib import Path
 
 from pinnarena.bench.sources import PLUGIN_GROUP
-from pinnarena.solvers.errors import InputError
+from pinnarena.solvers.errors import InputError, explain
 
 
 def load_plugins(files: Iterable[str | Path] = ()) -> None:
@@ -34,9 +33,4 @@ def _load_file(path: Path) -> None:
     try:
         exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), vars(module))
     except Exception as error:
-        lines = [
-            frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)
-        ]
-        where = f"{path.name}, line {lines[-1]}" if lines else path.name
-        cause = error if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
-        raise InputError(f"{where}: {cause}") from error
+        raise InputError(f"{path.name}: {explain(error, str(path))}") from error

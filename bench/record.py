@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, PlainValidat
 from pinnarena.solvers.arrays import Array
 
 FORMAT = 1
+FOUND = "found "  # with an unknown coefficient's name, the monitor that holds its value
 
 Status = Literal["finished", "diverged", "unsupported", "crashed"]
 

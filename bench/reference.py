@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from numbers import Real
 from os import PathLike
 from typing import Any
 
@@ -112,6 +113,7 @@ class Formula(Reference):
                 raise InputError("with several fields, the reference is a dictionary: {u: ..., v: ...}")
             formulas = {problem.fields[0]: formulas}
         self.coordinates, self.formulas = problem.coordinates, {}
+        self.inside = problem.domain.low + 0.37 * (problem.domain.high - problem.domain.low)
         for output, formula in formulas.items():
             name = str(getattr(output, "name", output))
             if name not in problem.outputs:
@@ -130,4 +132,58 @@ class Formula(Reference):
         )
 
     def __call__(self, points: Array) -> Array:
-        return self.evaluate(list(self.formulas.values()), points)
+        """Where a formula is 0/0, as sin(x)/x is at 0, the value is its limit from inside the domain."""
+        formulas = list(self.formulas.values())
+        with np.errstate(all="ignore"):
+            values = self.evaluate(formulas, points)
+            if (gaps := np.isnan(values).any(axis=1)).any():
+                inward = self.inside - points[gaps]
+                near, far = (self.evaluate(formulas, points[gaps] + share * inward) for share in (1e-7, 2e-7))
+                limit = np.where(
+                    np.abs(near - far) <= 1e-4 * np.maximum(abs(near), np.nanmean(abs(values))),
+                    2 * near - far,
+                    np.nan,
+                )
+                values[gaps] = np.where(np.isnan(values[gaps]), limit, values[gaps])
+        return values
+
+
+@dataclass(frozen=True, eq=False)
+class Combined(Reference):
+    """The outputs of several references side by side, such as a field from a file and an unknown's true value."""
+
+    parts: tuple[Reference, ...]
+    outputs: tuple[str, ...]
+
+    @property
+    def points(self) -> Array | None:  # type: ignore[override]
+        return next((part.points for part in self.parts if part.points is not None), None)
+
+    def __call__(self, points: Array) -> Array:
+        pairs = zip(self.parts, self.outputs, strict=True)
+        return np.column_stack([part(points)[:, part.outputs.index(name)] for part, name in pairs])
+
+    @property
+    def error(self) -> float:
+        return max(part.error for part in self.parts)
+
+
+def reference_of(problem: Problem, given: Any, bound: float, fields: tuple[str, ...] = ()) -> Reference:
+    """What a case's author gave, for these `fields` or for all."""
+    if isinstance(given, Reference | str | PathLike):
+        found = given if isinstance(given, Reference) else Data.read(problem, given, bound)
+        for name in set(fields) - set(found.outputs):
+            raise unknown("output of the reference", name, found.outputs)
+        return found
+    if isinstance(given, Mapping) and not all(isinstance(part, sp.Expr | Real) for part in given.values()):
+        names = tuple(str(getattr(output, "name", output)) for output in given)
+        parts = (
+            reference_of(problem, part, bound, (name,))
+            for name, part in zip(names, given.values(), strict=True)
+        )
+        return Combined(tuple(parts), names)
+    if isinstance(given, sp.Expr | Mapping | Real):
+        return Formula(problem, dict.fromkeys(fields, given) or given)
+    if callable(given):
+        return Function(given, fields or tuple(field.name for field in problem.fields), bound)
+    raise InputError(f"a reference is a formula, a function or a data file, not {given!r}")

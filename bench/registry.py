@@ -13,7 +13,7 @@ from pinnarena.bench.case import Case
 from pinnarena.bench.cases.builtin import CASES
 from pinnarena.bench.ids import NAME, Id
 from pinnarena.bench.methods import METHODS
-from pinnarena.solvers.errors import InputError, unknown
+from pinnarena.solvers.errors import InputError, explain, unknown
 from pinnarena.solvers.method import Method
 
 T = TypeVar("T")
@@ -84,8 +84,9 @@ class Registry(Generic[T]):
                 raise InputError(
                     f"its function returns a {type(value).__name__}, not a {self.product.__name__}"
                 )
-        except InputError as error:
-            raise InputError(f"{self.kind} {str(wanted)!r}: {error}") from None
+        except Exception as error:  # a user's function may fail in any way
+            file = getattr(getattr(_origin(factory), "__code__", None), "co_filename", "")
+            raise InputError(f"{self.kind} {str(wanted)!r}: {explain(error, file)}") from error
         return Named(str(wanted), value, defaults | given, factory)
 
 

@@ -1,4 +1,4 @@
-"""The check that a reference given as a function meets the conditions on values and first derivatives.
+"""The check that a reference given as a function or a file meets the conditions on values and first derivatives.
 
 A function may be a truncated series, and a true solution may have kinks. So only a gross or a consistent
 mismatch counts, and only at points where differences of two step sizes agree.
@@ -9,12 +9,12 @@ import math
 import numpy as np
 
 from pinnarena.bench.reference import Reference
-from pinnarena.bench.table import describe
+from pinnarena.bench.table import describe, rounding
 from pinnarena.solvers.arrays import Array
 from pinnarena.solvers.errors import InputError
 from pinnarena.solvers.formulas import numeric
 from pinnarena.solvers.problem import Problem
-from pinnarena.solvers.regions import Measurements
+from pinnarena.solvers.regions import Measurements, Slice
 from pinnarena.solvers.sampling import uniform
 from pinnarena.solvers.terms import Probe, Term
 
@@ -24,11 +24,12 @@ GROSS, GROSS_SHARE = 0.05, 0.1  # this mismatch at this share of the points
 BIAS = 0.005  # or, for a value, this median mismatch
 
 
-def check_conditions(problem: Problem, reference: Reference, size: float) -> None:
-    """`size` is the largest value of the reference."""
+def check_conditions(problem: Problem, reference: Reference, size: Array) -> None:
+    """`size` is the largest value of each of the reference's outputs."""
     slack = 3 * math.sqrt(reference.error)  # an approximation is at its worst on the boundary
     for term in filter(lambda term: _can_check(problem, term, reference), problem.terms):
-        points = term.region.sample(POINTS, uniform, np.random.default_rng(0))
+        if not len(points := _points(term, reference)):
+            continue
         with np.errstate(all="ignore"):
             (rough, _), (gap, scale) = (_gap(problem, term, reference, points, size, step) for step in STEPS)
             gap = np.where(np.abs(gap - rough) <= 0.1 * np.abs(gap), gap, 0)
@@ -42,6 +43,19 @@ def check_conditions(problem: Problem, reference: Reference, size: float) -> Non
             )
 
 
+def _points(term: Term, reference: Reference) -> Array:
+    """A data file can be checked against one value on a slice, at those of its points that lie there."""
+    if reference.points is None:
+        return term.region.sample(POINTS, uniform, np.random.default_rng(0))
+    (probe, *others), region = term.residual.probes.values(), term.region
+    if others or probe.derivative or not isinstance(region, Slice):
+        return reference.points[:0]
+    axes, values = map(list, zip(*region.pinned, strict=True))
+    return reference.points[
+        (np.abs(reference.points[:, axes] - values) <= rounding(region.domain)[axes]).all(axis=1)
+    ]
+
+
 def _can_check(problem: Problem, term: Term, reference: Reference) -> bool:
     if term.is_equation or isinstance(term.region, Measurements) or term.residual.integrals:
         return False
@@ -52,7 +66,7 @@ def _can_check(problem: Problem, term: Term, reference: Reference) -> bool:
 
 
 def _gap(
-    problem: Problem, term: Term, reference: Reference, points: Array, size: float, step: float
+    problem: Problem, term: Term, reference: Reference, points: Array, size: Array, step: float
 ) -> tuple[Array, float]:
     """The term's residual at `points`, NaN where it cannot be told, and the size of its largest part."""
     domain, residual = problem.domain, term.residual
@@ -63,7 +77,8 @@ def _gap(
         columns = numeric(list(values), arguments)(*values.values())
         at = np.column_stack([np.broadcast_to(column, len(points)) for column in columns]).astype(float)
         values[symbol] = _read(problem, reference, probe, at, step)
-        natural.append(size / np.prod((domain.high - domain.low)[list(probe.derivative)]))
+        largest = size[reference.outputs.index(problem.fields[probe.field].name)] or size.max()
+        natural.append(largest / np.prod((domain.high - domain.low)[list(probe.derivative)]))
     slopes = [residual.expression.diff(symbol) for symbol in residual.probes]
     gap, *weights = numeric(list(values), [residual.expression, *slopes])(*values.values())
     parts = [

@@ -17,7 +17,7 @@ from pinnarena.bench.case import errors
 from pinnarena.bench.outcome import record_of
 from pinnarena.bench.picture import draw, rounded
 from pinnarena.bench.provenance import provenance
-from pinnarena.bench.record import Curve, Record
+from pinnarena.bench.record import FOUND, Curve, Record
 from pinnarena.solvers.arrays import Array
 from pinnarena.solvers.method import Setup, Solver
 
@@ -141,17 +141,26 @@ class Trial:
                     break
 
     def predict(self, points: Array) -> Array:
-        prediction = np.asarray(self.solver.predict(points), dtype=float)
+        return self.case.select(self._outputs(points))
+
+    def _outputs(self, points: Array) -> Array:
+        prediction = self.solver.predict(points)
+        prediction = np.asarray(
+            prediction.detach() if isinstance(prediction, torch.Tensor) else prediction, dtype=float
+        )
         prediction = prediction[:, None] if prediction.ndim == 1 else prediction
         if prediction.shape != (expected := (len(points), len(self.case.problem.outputs))):
             raise ValueError(f"predict returned the shape {prediction.shape}, not {expected}")
-        return self.case.select(prediction)
+        return prediction
 
     def _measure(self) -> tuple[float, float]:
-        error, mse = errors(self.predict(self.case.points), self.truth)
+        outputs, problem = self._outputs(self.case.points), self.case.problem
+        error, mse = errors(self.case.select(outputs), self.truth)
         row = {"step": self.steps, **vars(self.clock), "rel_l2": error}
         row |= {f"losses/{name}": float(loss) for name, loss in self.solver.losses().items()}
         row |= {f"monitors/{name}": float(value) for name, value in self.solver.monitors().items()}
+        found = zip(problem.unknowns, outputs[0, len(problem.fields) :].tolist(), strict=True)
+        row |= {f"monitors/{FOUND}{symbol.name}": value for symbol, value in found}
         self.rows.append(row)
         self.memory = max(self.memory, psutil.Process().memory_info().rss / 1e6)
         return error, mse

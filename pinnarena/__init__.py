@@ -7,7 +7,8 @@ from importlib import import_module
 from typing import Any
 
 _NAMES = {
-    "solvers.problem": ("Problem", "On", "Observed", "Ramp", "Tangential"),
+    "solvers.problem": ("Problem", "Ramp"),
+    "solvers.statements": ("On", "Observed", "Tangential"),
     "solvers.domains": ("Box", "Disc"),
     "solvers.errors": ("InputError",),
     "solvers.method": ("Method", "Solver", "Setup"),

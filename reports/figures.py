@@ -232,7 +232,12 @@ def _planes(pictures: Mapping[str, tuple[Record, Picture]], field: str) -> Figur
     _, first = next(iter(pictures.values()))
     plane(axes[0], first, first.reference[field], f"reference {figure_text(field)}")
     for panel, (label, (run, picture)) in zip(axes[1:], pictures.items(), strict=False):
-        title = f"{label}\nseed {run.seed}, error {scientific(final_error(run))}"
+        error = final_error(run)
+        if len(picture.error) > 1:  # this field's own, on the picture's points
+            error = math.sqrt(
+                np.nansum(picture.error[field] ** 2) / (np.nansum(picture.reference[field] ** 2) or np.nan)
+            )
+        title = f"{label}\nseed {run.seed}, error {scientific(error)}"
         plane(panel, picture, picture.error[field], title, signed=True)
     for unused in axes[len(pictures) + 1 :]:
         unused.remove()

@@ -7,7 +7,7 @@ import pandas as pd
 
 from pinnarena.bench.record import Record
 from pinnarena.reports.comparison import Cell, Group, compare_errors, compare_times
-from pinnarena.reports.measures import UNITS, arrival, below_reference, clock, final_error
+from pinnarena.reports.measures import UNITS, arrival, below_reference, clock, final_error, found
 from pinnarena.reports.statistics import Estimate
 
 # What a frame of no runs still has.
@@ -18,7 +18,11 @@ RUN_COLUMNS = [
 
 
 def runs_frame(groups: list[Group]) -> pd.DataFrame:
-    rows = [run_row(run, group.tolerance) for group in groups for run in group.runs]
+    rows = [
+        run_row(run, group.tolerance) | {f"found_{name}": value for name, value in found(run).items()}
+        for group in groups
+        for run in group.runs
+    ]
     if not rows:
         return pd.DataFrame(columns=RUN_COLUMNS)
     types = {"steps_to_tol": "Int64", "budget_steps": "Int64", "budget_seconds": float, "mse": float}

@@ -66,6 +66,7 @@ def _times(group: Group, cells: list[Cell]) -> Array:
     runs = [{run.seed: run for run in cell.runs} for cell in cells]
     seeds = sorted(set.intersection(*map(set, runs)))
     targets = TARGETS[10 * group.reference_error < TARGETS]
-    return np.array(
+    times = np.array(
         [[arrival(own[seed], target).high for seed in seeds for target in targets] for own in runs]
     )
+    return np.where(times <= (group.budget.seconds or math.inf), times, math.inf)

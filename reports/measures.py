@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from pinnarena.bench.record import Record
+from pinnarena.bench.record import FOUND, Record
 from pinnarena.reports.statistics import Bounds
 from pinnarena.solvers.arrays import Array
 
@@ -15,6 +15,7 @@ UNITS: tuple[Unit, ...] = ("steps", "seconds", "cpu_seconds")
 Series = Callable[[Record], Array]  # a value for each checkpoint
 
 NEVER = Bounds(math.inf, math.inf)
+OVERRUN = 1.1  # of a budget in seconds
 
 
 def counts(run: Record) -> bool:
@@ -27,6 +28,19 @@ def final_error(run: Record) -> float:
     if run.status == "diverged":
         return math.inf
     return math.nan if run.rel_l2 is None else run.rel_l2
+
+
+def overran(run: Record) -> bool:
+    """A step cannot be interrupted, so a long one may have taken the run well past its budget in seconds."""
+    return run.seconds > OVERRUN * (run.budget.seconds or math.inf)
+
+
+def found(run: Record) -> dict[str, float]:
+    """The final values of an inverse problem's unknown coefficients."""
+    monitors = run.curve.monitors
+    return {
+        name.removeprefix(FOUND): float(monitors[name][-1]) for name in monitors if name.startswith(FOUND)
+    }
 
 
 def below_reference(run: Record) -> bool:

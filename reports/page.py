@@ -1,18 +1,30 @@
 """`report.md`: the answer first, then each case, then what failed and where the runs came from."""
 
 import math
+import statistics
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 from pinnarena.reports.comparison import BASELINE, Cell, Group, compare_errors, compare_times
 from pinnarena.reports.leaderboard import Leaderboard
 from pinnarena.reports.leaders import Lead, fastest, most_accurate, surely_faster
-from pinnarena.reports.measures import Unit, arrival, below_reference, clock, counts, final_error, was_busy
+from pinnarena.reports.measures import (
+    Unit,
+    arrival,
+    below_reference,
+    clock,
+    counts,
+    final_error,
+    found,
+    overran,
+    was_busy,
+)
 from pinnarena.reports.statistics import FEWEST_SEEDS
 from pinnarena.reports.text import (
     bounded,
     escape,
     latex_block,
+    number,
     plural,
     scientific,
     signed,
@@ -235,6 +247,14 @@ def _time(cell: Cell, tolerance: float, unit: Unit) -> str:
 def _notes(cell: Cell) -> str:
     statuses = Counter(run.status for run in cell.runs if run.status != "finished")
     notes = [f"{count} {status}" for status, count in statuses.items()]
+    values = [found(run) for run in cell.runs if run.status == "finished"]
+    notes += (
+        [f"found {name} = {statistics.median(v[name] for v in values):.4g}" for name in values[0]]
+        if values
+        else []
+    )
+    if late := [run.seconds for run in cell.runs if overran(run)]:
+        notes.append(f"overran the budget, to {number(max(late))} s")
     if cell.identical:
         notes.append("deterministic: its seeds are identical")
     elif cell.counted and cell.error.too_few:

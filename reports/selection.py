@@ -3,12 +3,13 @@
 from collections.abc import Collection, Iterable
 from datetime import datetime
 
-from pinnarena.bench.record import Budget, Record
+from pinnarena.bench.record import FOUND, Budget, Record
 
 
 def slim(run: Record) -> Record:
-    """Without the picture, losses and monitors, which are most of a record."""
-    curve = run.curve.model_copy(update={"losses": {}, "monitors": {}})
+    """Without the picture, losses and the method's monitors, which are most of a record."""
+    found = {name: values for name, values in run.curve.monitors.items() if name.startswith(FOUND)}
+    curve = run.curve.model_copy(update={"losses": {}, "monitors": found})
     return run.model_copy(update={"curve": curve, "picture": None})
 
 

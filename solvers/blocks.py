@@ -71,11 +71,14 @@ class Block:
         self.variables = [*problem.coordinates, *self.region.extras, *problem.coefficients]
         self.variables += dict.fromkeys(limit[0] for item in integrals.values() for limit in item.limits)
 
-        # From here on a probe's symbol stands for the model's output, in the model's own units.
+        # From here on a probe's or an unknown's symbol stands for the model's output, in the model's own units.
         physical = {
-            symbol: symbol * float(scaling.amplitude / np.prod(scaling.half[list(probe.derivative)]))
+            symbol: symbol
+            * float(scaling.amplitudes[probe.field] / np.prod(scaling.half[list(probe.derivative)]))
             for symbol, probe in probes.items()
         }
+        units = map(float, scaling.amplitudes[len(problem.fields) :])
+        physical |= {symbol: symbol * unit for symbol, unit in zip(problem.unknowns, units, strict=True)}
         residuals = [
             scaling.factors[term.name] * term.residual.expression.xreplace(physical) for term in terms
         ]

@@ -42,13 +42,22 @@ class Ball:
 
 
 @dataclass(frozen=True)
+class Brick:
+    coordinates: tuple[Symbol, ...]
+    limits: tuple[tuple[float, float], ...]
+
+    def latex(self) -> str:
+        return r" \times ".join(f"[{low:g}, {high:g}]" for low, high in self.limits)
+
+
+@dataclass(frozen=True)
 class Domain:
     """A box, cut down to the `balls` and less the `holes`. Build one from `Box` and `Disc` with * and −."""
 
     coordinates: tuple[Symbol, ...]
     limits: tuple[tuple[float, float], ...]
     balls: tuple[Ball, ...] = ()
-    holes: tuple[Ball, ...] = ()
+    holes: tuple[Ball | Brick, ...] = ()
 
     def __mul__(self, other: "Domain") -> "Domain":
         if shared := set(self.coordinates) & set(other.coordinates):
@@ -61,11 +70,12 @@ class Domain:
         )
 
     def __sub__(self, hole: "Domain") -> "Domain":
-        if hole.holes or [ball.coordinates for ball in hole.balls] != [hole.coordinates]:
-            raise InputError("a hole must be a Disc")
+        if hole.holes or [ball.coordinates for ball in hole.balls] not in ([], [hole.coordinates]):
+            raise InputError("a hole must be one Disc or one Box")
         if stray := set(hole.coordinates) - set(self.coordinates):
             raise InputError(f"the hole has the coordinate {stray.pop()}, which the domain lacks")
-        return Domain(self.coordinates, self.limits, self.balls, self.holes + hole.balls)
+        cut = hole.balls or (Brick(hole.coordinates, hole.limits),)
+        return Domain(self.coordinates, self.limits, self.balls, self.holes + cut)
 
     @property
     def low(self) -> Array:
@@ -79,8 +89,8 @@ class Domain:
     def boundary(self) -> "Boundary":
         return Boundary(self)
 
-    def axes(self, ball: Ball) -> list[int]:
-        return [self.coordinates.index(coordinate) for coordinate in ball.coordinates]
+    def axes(self, part: Ball | Brick) -> list[int]:
+        return [self.coordinates.index(coordinate) for coordinate in part.coordinates]
 
     def _margin(self, slack: float) -> Array:
         rounding = 4 * np.spacing(np.maximum(abs(self.low), abs(self.high)))
@@ -94,11 +104,23 @@ class Domain:
         """Which rows of `points` lie in the closed domain."""
         margin = self._margin(slack)
         inside = ((points >= self.low - margin) & (points <= self.high + margin)).all(axis=1)
-        for side, balls in ((1, self.balls), (-1, self.holes)):
-            for ball in balls:
-                distance = np.linalg.norm(points[:, self.axes(ball)] - ball.centre, axis=1)
-                inside &= side * (distance - ball.radius) <= margin[self.axes(ball)].max()
+        for ball in self.balls:
+            inside &= self._depth(ball, points) >= -margin[self.axes(ball)].max()
+        for hole in self.holes:
+            inside &= self._depth(hole, points) <= margin[self.axes(hole)].max()
         return np.asarray(inside)
+
+    def _depth(self, part: Ball | Brick, points: Array) -> Array:
+        """How far inside `part` each point lies. A brick that reaches the box's side is a notch, open there."""
+        axes = self.axes(part)
+        if isinstance(part, Ball):
+            return np.asarray(part.radius - np.linalg.norm(points[:, axes] - part.centre, axis=1))
+        low, high = np.array(part.limits).T
+        low, high = (
+            np.where(low > self.low[axes], low, -np.inf),
+            np.where(high < self.high[axes], high, np.inf),
+        )
+        return np.asarray(np.minimum(points[:, axes] - low, high - points[:, axes]).min(axis=1))
 
     def latex(self) -> str:
         round_axes = {coordinate for ball in self.balls for coordinate in ball.coordinates}

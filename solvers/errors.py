@@ -1,5 +1,6 @@
 """The error that users are meant to read."""
 
+import traceback
 from collections.abc import Iterable
 from difflib import get_close_matches
 
@@ -14,3 +15,11 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
     nearest = get_close_matches(name.lower(), names, n=1, cutoff=0)
     hint = f"did you mean {names[nearest[0]]!r}?" if nearest else "there are none"
     return InputError(f"unknown {kind} {name!r}: {hint}")
+
+
+def explain(error: Exception, file: str) -> str:
+    """The error as one line. Unless it is an `InputError`, this says where in a user's `file` it arose."""
+    if isinstance(error, InputError):
+        return str(error)
+    lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == file]
+    return "".join(f"line {line}: " for line in lines[-1:]) + f"{type(error).__name__}: {error}"

@@ -36,7 +36,7 @@ class Expansion:
         self.residuals, self.basis, problem = residuals, basis, residuals.problem
         self.width = basis(np.zeros((1, len(problem.coordinates))), ()).shape[1]
         self.size = self.width * len(problem.fields)
-        self.solution = np.r_[np.zeros(self.size), list(problem.unknowns.values())]
+        self.solution = np.r_[np.zeros(self.size), residuals.first_guess]
 
     @property
     def weights(self) -> Array:
@@ -125,10 +125,10 @@ class Expansion:
             self.solution = np.full_like(self.solution, np.nan)
 
     def _full_steps(self, batches: Sequence[Batch]) -> Iterator[bool]:
-        """Full steps may climb before they converge, where descent would crawl. The best point is what shows."""
-        best = current = self.solution
-        initial = lowest = previous = self._sum_of_squares(batches)
-        climbs = 0
+        """Full steps may climb before they converge, where descent would crawl. The best of them is what shows."""
+        start = best = current = self.solution
+        initial = previous = self._sum_of_squares(batches)
+        lowest, climbs = math.inf, 0
         for _ in range(MOST_ITERATIONS):
             self.solution = current
             self._full_step(batches)
@@ -140,7 +140,8 @@ class Expansion:
             self.solution, previous = best, total
             yield False
             if settled or climbs > MOST_CLIMBS or not math.isfinite(total):
-                return
+                break
+        self.solution = best if lowest < initial else start
 
     def _damped_steps(self, batches: Sequence[Batch]) -> Iterator[bool]:
         decade = DECADES

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from pinnarena.solvers.attention import Attention
 from pinnarena.solvers.curriculum import Curriculum, SelfPaced
+from pinnarena.solvers.errors import InputError
 from pinnarena.solvers.method import Method, Setup, Solver
 from pinnarena.solvers.networks import MLP
 from pinnarena.solvers.optimisers import Adam, AnyOptimiser, Optimiser
@@ -39,6 +40,12 @@ class Pinn(Method):
     batch: int | Literal["all"] = 512
     scale: bool = True
     precision: Literal["float32", "float64"] = "float32"
+
+    def __post_init__(self) -> None:
+        if hasattr(self.network, "forward") and not isinstance(self.network, type):
+            raise InputError(
+                "each seed builds its own module: give network=lambda inputs, outputs: MyModule(...)"
+            )
 
     def unsupported(self, problem: Problem) -> str | None:
         if self.curriculum and problem.ramp is None:

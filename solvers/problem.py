@@ -5,7 +5,8 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeAlias
+from types import EllipsisType
+from typing import Any
 
 import numpy as np
 import sympy as sp
@@ -13,39 +14,14 @@ from numpy.typing import ArrayLike
 from sympy.core.function import AppliedUndef
 
 from pinnarena.solvers.arrays import Array
-from pinnarena.solvers.domains import Boundary, Domain, number
-from pinnarena.solvers.errors import InputError, unknown
-from pinnarena.solvers.regions import MEASURED, Measurements, Region, Slice, Surface
-from pinnarena.solvers.sampling import uniform
-from pinnarena.solvers.terms import Parser, Residual, Term, stated_symbols
+from pinnarena.solvers.domains import Domain, number
+from pinnarena.solvers.errors import InputError
+from pinnarena.solvers.statements import Condition, term_of
+from pinnarena.solvers.terms import Parser
 
 MOST_POINTS = 2_000_000
 
 Grid = Mapping[sp.Symbol, int | ArrayLike]
-
-
-@dataclass(frozen=True)
-class On:
-    """A condition on a shape's boundary: `On(hole.boundary, Eq(u, 0))`."""
-
-    boundary: Boundary
-    equation: sp.Eq
-
-
-@dataclass(frozen=True)
-class Tangential:
-    """A condition that is meant to differentiate only along its own face, as a dynamic boundary does."""
-
-    equation: sp.Eq
-
-
-@dataclass(frozen=True)
-class Observed:
-    """Measured `values` of an expression in the fields at `points`, which have a column a coordinate."""
-
-    quantity: sp.Expr
-    points: ArrayLike
-    values: ArrayLike
 
 
 @dataclass(frozen=True)
@@ -56,9 +32,6 @@ class Ramp:
     start: float | None = None
 
 
-Condition: TypeAlias = sp.Eq | On | Tangential | Observed
-
-
 class Problem:
     """Mathematics only: a problem knows neither its solution nor how it will be solved.
 
@@ -67,7 +40,7 @@ class Problem:
         domain: a `Box`, a `Disc`, or products and differences of them.
         equations: what holds throughout the domain: one `Eq`, or several by name.
         conditions: by name. `Eq(u.subs(t, 0), ...)` holds where it pins the coordinates.
-        time: the coordinate that the solution evolves in, if any.
+        time: the coordinate that the solution evolves in: by default the one called t, if any.
         coefficients: the value of every other symbol.
         unknowns: coefficients to be found, each with its first guess.
         ramp: what a curriculum may raise.
@@ -82,7 +55,7 @@ class Problem:
         equations: sp.Eq | Mapping[str, sp.Eq],
         conditions: Mapping[str, Condition] | None = None,
         *,
-        time: sp.Symbol | None = None,
+        time: sp.Symbol | EllipsisType | None = ...,
         coefficients: Mapping[sp.Symbol, Any] | None = None,
         unknowns: Mapping[sp.Symbol, Any] | None = None,
         ramp: Ramp | sp.Symbol | None = None,
@@ -92,10 +65,11 @@ class Problem:
         if not isinstance(domain, Domain):
             raise InputError("the domain must be a Box, a Disc, or a product or difference of them")
         self.fields = tuple(fields) if isinstance(fields, Sequence) else (fields,)
-        self.domain, self.coordinates, self.time = domain, domain.coordinates, time
+        self.domain, self.coordinates = domain, domain.coordinates
+        self.time = next((x for x in self.coordinates if x.name == "t"), None) if time is ... else time
         self.coefficients = {s: number(v, f"the coefficient {s}") for s, v in (coefficients or {}).items()}
         self.unknowns = {s: number(v, f"the first guess of {s}") for s, v in (unknowns or {}).items()}
-        self.ramp = Ramp(ramp) if isinstance(ramp, sp.Symbol) else ramp
+        self.ramp = ramp if isinstance(ramp, Ramp | None) else Ramp(ramp)
         self.grid = None if grid is None else grid_axes(domain, grid)
         self.points = (256 if len(self.coordinates) == 1 else 8192) if points is None else points
         self._check_declarations()
@@ -112,13 +86,14 @@ class Problem:
         terms = []
         for name, statement in {**equations, **conditions}.items():
             try:
-                terms.append(self._term(name, statement, name in equations, parser))
+                terms.append(term_of(self, name, statement, name in equations, parser))
             except InputError as error:
                 raise InputError(
                     f"{'equation' if name in equations else 'condition'} {name!r}: {error}"
                 ) from None
         self.terms = tuple(terms)
         self.equations, self.conditions = tuple(equations), tuple(conditions)  # their names
+        self._check_use()
 
     def _check_declarations(self) -> None:
         for field in self.fields:
@@ -127,7 +102,9 @@ class Problem:
                     f"the field {field} must be a function of the coordinates {self.coordinates}"
                 )
         if self.time is not None and self.time not in self.coordinates:
-            raise InputError(f"the time {self.time} is not one of the coordinates {self.coordinates}")
+            raise InputError(
+                f"the time {self.time!r} is not one of the coordinates' symbols {self.coordinates}"
+            )
         symbols = [*self.coordinates, *self.coefficients, *self.unknowns]
         if strays := [symbol for symbol in symbols if not isinstance(symbol, sp.Symbol)]:
             raise InputError(f"the coefficient {strays[0]!r} must be a SymPy symbol")
@@ -135,84 +112,15 @@ class Problem:
         if twice := [name for name in names if names.count(name) > 1]:
             raise InputError(f"the name {twice[0]!r} is declared twice")
         if self.ramp and self.ramp.coefficient not in self.coefficients:
-            raise InputError(f"the ramp's {self.ramp.coefficient} is not one of the coefficients")
+            raise InputError(f"the ramp {self.ramp.coefficient!r} is not the symbol of a coefficient")
         if not 1 <= self.points <= MOST_POINTS:
             raise InputError(f"points must be from 1 to {MOST_POINTS:,}, not {self.points:,}")
 
-    def _term(self, name: str, statement: Any, is_equation: bool, parser: Parser) -> Term:
-        equation = statement.equation if isinstance(statement, On | Tangential) else statement
-        if isinstance(statement, Observed):
-            equation = sp.Eq(statement.quantity, MEASURED)
-        if not isinstance(equation, sp.Eq):
-            raise InputError(f"write it as Eq(left, right), with a field on one side; this is {equation}")
-        for call in equation.atoms(AppliedUndef):
-            if call.func not in parser.functions and not hasattr(call, "_imp_"):
-                raise unknown("field", call.name, self.outputs)
-        residual = parser.parse(equation.lhs - equation.rhs)
-        if not residual.probes:
-            raise InputError("it involves no field")
-
-        region = self._region(statement, residual, is_equation)
-        known = {*self.coordinates, *self.coefficients, *self.unknowns, *region.extras}
-        for symbol in sorted(stated_symbols(residual) - known, key=str):
-            twin = " (a symbol of that name has other assumptions)" * (symbol.name in map(str, known))
-            raise InputError(f"{symbol} is neither a coordinate, a coefficient nor an unknown{twin}")
-        if not len(region.sample(16, uniform, np.random.default_rng(0))):
-            raise InputError("no point of the domain lies where it is imposed")
-        if isinstance(region, Slice) and not isinstance(statement, Tangential):
-            self._check_direction(residual, region)
-        return Term(name, equation, residual, region, is_equation)
-
-    def _region(self, statement: Any, residual: Residual, is_equation: bool) -> Region:
-        if isinstance(statement, On):
-            if not isinstance(statement.boundary, Boundary):
-                raise InputError("On takes a shape's boundary, as in On(disc.boundary, ...)")
-            if stray := set(statement.boundary.shape.coordinates) - set(self.coordinates):
-                raise InputError(f"its shape has the coordinate {stray.pop()}, which the domain lacks")
-            return Surface(self.domain, statement.boundary.shape, self.time)
-        if isinstance(statement, Observed):
-            return self._measurements(statement)
-        if is_equation:
-            return Slice(self.domain)
-        pinned = []
-        for axis, (coordinate, (low, high)) in enumerate(
-            zip(self.coordinates, self.domain.limits, strict=True)
-        ):
-            read_at = [at for p in residual.probes.values() if (at := p.arguments[axis]) is not None]
-            values = [float(v) for v in (a.xreplace(self._values) for a in read_at) if v.is_number]
-            for value in values:
-                if not self.domain.spans(axis, value):
-                    raise InputError(f"{coordinate} = {value:g} lies outside [{low:g}, {high:g}]")
-            if read_at and not any(argument.has(*self.coordinates) for argument in read_at):
-                pinned.append((axis, min(values, default=low)))
-        if not pinned:
-            raise InputError("it pins no coordinate: say where it holds, as in u.subs(x, 0) or On(...)")
-        return Slice(self.domain, tuple(pinned))
-
-    def _measurements(self, observed: Observed) -> Measurements:
-        values = np.asarray(observed.values, dtype=float).reshape(-1, 1)
-        points = np.asarray(observed.points, dtype=float)
-        points = points[:, None] if points.ndim == 1 else points
-        if points.shape != (len(values), len(self.coordinates)):
-            raise InputError(f"{len(values)} values need as many points with the columns {self.coordinates}")
-        for row in np.flatnonzero(~self.domain.contains(points) | ~np.isfinite(values[:, 0]))[:1]:
-            raise InputError(f"observation {row} is not a finite value inside the domain")
-        return Measurements(np.hstack([points, values]))
-
-    def _check_direction(self, residual: Residual, region: Slice) -> None:
-        """A flux or a velocity differentiates across the face that it is given on."""
-        across = [axis for axis, _ in region.pinned]
-        along = {axis for probe in residual.probes.values() for axis in probe.derivative}
-        if across and along and along.isdisjoint(across):
-            face, wrong = self.coordinates[across[0]], self.coordinates[min(along)]
-            raise InputError(
-                f"it holds at {face} = {region.pinned[0][1]:g} but differentiates in {wrong}, not in {face}; "
-                "if that is meant, wrap it in Tangential(...)"
-            )
-
-    @property
-    def _values(self) -> dict[sp.Symbol, sp.Float]:
-        return {symbol: sp.Float(value) for symbol, value in self.coefficients.items()}
+    def _check_use(self) -> None:
+        """What no term uses is a slip: a number typed in its place, or a derivative by a misspelt coordinate."""
+        for item in (*self.fields, *self.coefficients, *self.unknowns):
+            if not any(term.statement.has(item if item.is_Symbol else item.func) for term in self.terms):
+                raise InputError(f"{item.name} is declared, but no equation or condition has it")
 
     @property
     def outputs(self) -> list[str]:
@@ -258,6 +166,9 @@ class Problem:
             lines["coefficients"] = r",\ ".join(
                 f"{sp.latex(s)} = {v:g}" for s, v in self.coefficients.items()
             )
+        if self.unknowns:
+            guesses = (rf"{sp.latex(s)} \text{{ (first guess {v:g})}}" for s, v in self.unknowns.items())
+            lines["unknowns"] = r",\ ".join(guesses)
         return lines
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from sympy import Symbol
 
 from pinnarena.solvers.arrays import Array
-from pinnarena.solvers.domains import Ball, Domain, normal
+from pinnarena.solvers.domains import Ball, Brick, Domain, normal
 from pinnarena.solvers.sampling import Sampler, product
 
 MEASURED = Symbol("observed")
@@ -71,25 +71,35 @@ class Surface:
         return tuple(map(normal, self.domain.coordinates))
 
     @property
-    def pieces(self) -> list[Ball]:
-        """Spheres. A pair of opposite faces is a sphere in one coordinate."""
-        round_axes = {coordinate for ball in self.shape.balls for coordinate in ball.coordinates}
+    def pieces(self) -> list[tuple[Ball, Ball | Brick]]:
+        """Spheres, each with the part that it bounds. A pair of opposite faces is a sphere in one coordinate."""
+        shape = self.shape
+        round_axes = {coordinate for ball in shape.balls for coordinate in ball.coordinates}
+        parts = [Brick(shape.coordinates, shape.limits), *shape.balls, *shape.holes]
+        pieces = [(part, part) for part in parts if isinstance(part, Ball)]
         faces = [
-            Ball((coordinate,), ((low + high) / 2,), (high - low) / 2)
-            for coordinate, (low, high) in zip(self.shape.coordinates, self.shape.limits, strict=True)
-            if coordinate not in round_axes and coordinate != self.time
+            (Ball((coordinate,), ((low + high) / 2,), (high - low) / 2), part)
+            for part in parts
+            if isinstance(part, Brick)
+            for coordinate, (low, high) in zip(part.coordinates, part.limits, strict=True)
+            if coordinate != self.time and (part is not parts[0] or coordinate not in round_axes)
         ]
-        return [*faces, *self.shape.balls, *self.shape.holes]
+        return [*faces, *pieces]
 
     def sample(self, count: int, sampler: Sampler, rng: np.random.Generator) -> Array:
         pieces = self.pieces
-        parts = [self._sample_sphere(ball, max(2, count // len(pieces)), sampler, rng) for ball in pieces]
+        parts = [self._sample_sphere(*piece, max(2, count // len(pieces)), sampler, rng) for piece in pieces]
         return np.concatenate([np.empty((0, 2 * len(self.domain.coordinates))), *parts])
 
-    def _sample_sphere(self, ball: Ball, count: int, sampler: Sampler, rng: np.random.Generator) -> Array:
+    def _sample_sphere(
+        self, ball: Ball, part: Ball | Brick, count: int, sampler: Sampler, rng: np.random.Generator
+    ) -> Array:
         domain, axes = self.domain, self.domain.axes(ball)
         others = [axis for axis in range(len(domain.coordinates)) if axis not in axes]
-        outward = -1 if ball in domain.holes else 1
+        outward, limits = -1 if part in domain.holes else 1, np.array(domain.limits)
+        if isinstance(part, Brick):
+            limits[domain.axes(part)] = part.limits
+        low, high = limits[others].T
 
         def candidates(drawn: int) -> Array:
             if len(axes) == 1:
@@ -99,9 +109,7 @@ class Surface:
                 unit = sampler(drawn, len(others) + len(axes) - 1, rng)
                 direction = _on_unit_sphere(unit[:, len(others) :])
             points, normals = np.zeros((2, len(unit), len(domain.coordinates)))
-            points[:, others] = (
-                domain.low[others] + unit[:, : len(others)] * (domain.high - domain.low)[others]
-            )
+            points[:, others] = low + unit[:, : len(others)] * (high - low)
             points[:, axes] = ball.centre + ball.radius * direction
             normals[:, axes] = outward * direction
             return np.hstack([points, normals])

@@ -16,6 +16,9 @@ class Residuals:
     def __init__(self, problem: Problem, scale: bool, quadrature: Quadrature) -> None:
         self.problem = problem
         self.scaling = Scaling.of(problem) if scale else Scaling.none(problem)
+        self.first_guess = (
+            np.array(list(problem.unknowns.values())) / self.scaling.amplitudes[len(problem.fields) :]
+        )
         self.blocks = [
             Block(
                 problem, [term for term in problem.terms if term.region == region], self.scaling, quadrature
@@ -33,8 +36,7 @@ class Residuals:
             columns = [i for i in range(count) if depends[i] == pattern]
             read_at = points if all(pattern) else np.where(pattern, points, problem.domain.low)
             outputs[:, columns] = model(self.scaling.inputs(read_at))[:, columns]
-        outputs[:, :count] *= self.scaling.amplitude
-        return outputs
+        return outputs * self.scaling.amplitudes
 
 
 @lru_cache(maxsize=16)

@@ -42,7 +42,7 @@ class Training(Solver):
         for_weights, for_points, self.rng = np.random.default_rng(setup.seed).spawn(3)
         self.residuals = compile_problem(problem, method.scale, QUADRATURE[method.precision])
         self.model = self._build_model(for_weights)
-        self.model.unknowns[:] = list(problem.unknowns.values())
+        self.model.unknowns[:] = self.residuals.first_guess
         self.derivatives = self.model.derivatives
         self.values = Values(self.model)
         self.objective = Objective(self.model, [term.name for term in problem.terms])

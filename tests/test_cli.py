@@ -140,7 +140,7 @@ def test_the_examples_run_beside_a_users_own_modules(tmp_path):
 @pytest.mark.parametrize(
     ("source", "cause"),
     [
-        ("x = 1\nundefined", "mine.py, line 2: NameError"),
+        ("x = 1\nundefined", "mine.py: line 2: NameError"),
         ("def (", "SyntaxError"),
         ("import pinnarena\n@pinnarena.case('wave')\ndef mine(): ...", "'wave' is taken"),
         (

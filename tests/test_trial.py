@@ -7,6 +7,7 @@ import pytest
 
 from pinnarena import Method, Solver
 from pinnarena.bench import registry
+from pinnarena.bench.case import errors
 from pinnarena.bench.jobs import budget_of, plan
 from pinnarena.bench.trial import Trial
 
@@ -91,3 +92,8 @@ def test_a_record_says_how_it_was_made():
     assert record.method_settings == registry.methods.defaults("pinn") | {"beta": 10}
     assert (record.provenance.precision, record.provenance.derivatives) == ("float32", "taylor")
     assert list(record.curve.losses) == ["equation", "initial", "left", "right"]
+
+
+def test_a_small_field_is_not_hidden_by_a_large_one():
+    assert errors(np.array([[3.0, 0]]), np.array([[3.0, 4]]))[0] == pytest.approx(4 / 5)
+    assert errors(np.array([[1e5, 0]]), np.array([[1e5, 1e-3]]))[0] == pytest.approx(0.5**0.5)

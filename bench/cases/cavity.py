@@ -7,7 +7,8 @@ from pinnarena.bench.case import Case
 from pinnarena.bench.cases.common import ONE_PER_CENT
 from pinnarena.bench.references.cavity import Cavity
 from pinnarena.solvers.domains import Box
-from pinnarena.solvers.problem import On, Problem, Ramp
+from pinnarena.solvers.problem import Problem, Ramp
+from pinnarena.solvers.statements import On
 
 NU = 0.01
 

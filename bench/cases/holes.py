@@ -11,7 +11,8 @@ from pinnarena.bench.cases.common import ONE_PER_CENT
 from pinnarena.bench.references.perforated import Perforated
 from pinnarena.solvers.arrays import Array
 from pinnarena.solvers.domains import Box, Disc, Domain
-from pinnarena.solvers.problem import On, Problem
+from pinnarena.solvers.problem import Problem
+from pinnarena.solvers.statements import On
 
 x, y = symbols("x y")
 u = Function("u")(x, y)

@@ -5,7 +5,8 @@ from sympy import Eq, Function, cos, exp, pi, sin, symbols
 
 from pinnarena.bench.case import Case
 from pinnarena.solvers.domains import Box
-from pinnarena.solvers.problem import Observed, On, Problem
+from pinnarena.solvers.problem import Problem
+from pinnarena.solvers.statements import Observed, On
 
 SENSORS, NOISE = 2500, 0.1
 

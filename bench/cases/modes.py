@@ -6,7 +6,8 @@ from pinnarena.bench.case import Case
 from pinnarena.bench.cases.common import ONE_PER_CENT
 from pinnarena.bench.settings import Few
 from pinnarena.solvers.domains import Box
-from pinnarena.solvers.problem import On, Problem, Ramp
+from pinnarena.solvers.problem import Problem, Ramp
+from pinnarena.solvers.statements import On
 
 x, y, t = symbols("x y t")
 

@@ -52,7 +52,7 @@ def test_a_computed_reference_meets_its_bound_and_its_conditions(name):
     assert 0 < case.solution.error <= BOUNDS[name]
     truth = case.truth(case.points)
     assert np.isfinite(truth).all()
-    check_conditions(case.problem, case.solution, np.abs(truth).max())
+    check_conditions(case.problem, case.solution, np.abs(truth).max(axis=0))
 
 
 @pytest.mark.parametrize("name", [name for name in BOUNDS if not name.startswith("ruin")])

@@ -57,7 +57,7 @@ def test_the_sign_of_a_flux_through_a_curved_boundary():
 
     def ring(flux):
         conditions = {"flux": On(hole.boundary, Eq(hole.boundary.normal_derivative(u), flux))}
-        problem = Problem(u, rim - hole, Eq(u.diff(x, 2) + u.diff(t, 2), 0), conditions)
+        problem = Problem(u, rim - hole, Eq(u.diff(x, 2) + u.diff(t, 2), 0), conditions, time=None)
         return Case(problem, lambda p: np.log(np.hypot(*p.T)))
 
     check(ring(-1))

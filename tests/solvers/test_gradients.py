@@ -44,7 +44,7 @@ def oracle(training, points):
         for i, (weights, bias) in enumerate(zip(layers[:-2:2], layers[1:-2:2], strict=True)):
             gain = 10 * slopes[i] if len(slopes) else 1
             signal = ACTIVATIONS[training.method.network.activation](gain * (signal @ weights + bias))
-        return scaling.amplitude * (signal @ layers[-2] + layers[-1])
+        return torch.tensor(scaling.amplitudes[: len(problem.fields)]) * (signal @ layers[-2] + layers[-1])
 
     def evaluate(expression, values, residual, block):
         values = dict(values)

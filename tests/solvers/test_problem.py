@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from sympy import Derivative, Eq, Function, Integral, Symbol, oo, pi, sin, symbols
+from sympy import Derivative, DiracDelta, Eq, Function, I, Integral, Piecewise, Symbol, oo, pi, sin, symbols
 
 from pinnarena import Box, Case, Disc, InputError, Observed, On, Problem, Tangential
 from pinnarena.bench import registry
@@ -37,7 +37,10 @@ def string(condition):
         (Eq(u.func(0), 0), "does not have the arguments of"),
         (Eq(u, 0), "pins no coordinate"),
         (u.subs(x, 0) == 0, "write it as Eq"),
-        (Eq(u.subs(x, 0).diff(x), 0), "write it as Eq"),
+        (Eq(u.subs(x, 0).diff(x), 0), "differentiate first"),
+        (Eq(u.subs(x, 0), I), "two real ones"),
+        (Eq(u.subs(t, 0), DiracDelta(x - 0.5)), "smooth a point source"),
+        (Observed(u, {"x": [0.5]}, [1]), "no column 't'"),
         (Eq(x, t), "involves no field"),
         (Eq(Integral(u.subs(x, s), (s, 0, oo)), 1), "finite limits"),
         (On(Disc({x: 5, t: 5}, 1).boundary, Eq(u, 0)), "no point of the domain"),
@@ -108,3 +111,47 @@ def test_boundary_points_obey_the_divergence_theorem(sampler, centre, radius):
     assert np.linalg.norm(inside - [centre, 0, 0], axis=1).min() >= radius
     np.testing.assert_allclose(((surface[:, :3] - [centre, 0, 0]) * surface[:, 3:]).sum(axis=1), -radius)
     np.testing.assert_allclose(np.mean(surface[:, 3:] ** 2, axis=0), 1 / 3, atol=0.04)
+
+
+def test_a_missing_initial_condition_is_caught_even_if_the_reference_is_a_solution():
+    with pytest.raises(InputError, match=r"order 2 in t needs 2 condition.* not 1"):
+        check(Case(string(Eq(u.subs(t, 0), x)), x))
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"), [({"coefficients": {s: 1}}, "s is declared"), ({"ramp": 0.1}, "ramp 0.1")]
+)
+def test_a_slip_in_the_declarations_is_caught(options, cause):
+    with pytest.raises(InputError, match=cause):
+        Problem(u, STRIP, STRING, **options)
+
+
+def test_a_coordinate_called_t_is_the_time_unless_told_otherwise():
+    assert (Problem(u, STRIP, STRING).time, Problem(u, STRIP, STRING, time=None).time) == (t, None)
+
+
+def test_a_jump_in_a_conductivity_is_refused_and_a_kink_is_not():
+    def layered(outer):
+        return Problem(u, STRIP, Eq(u.diff(t), (Piecewise((1, x < 0.5), (outer, True)) * u.diff(x)).diff(x)))
+
+    assert layered(2 * x).is_linear
+    with pytest.raises(InputError, match="jumps along x"):
+        layered(10)
+
+
+def test_named_observations_are_matched_by_name():
+    rows = string(Observed(u, {"t": [0.1], "x": [0.7]}, [3])).terms[1].region.rows
+    assert rows.tolist() == [[0.7, 0.1, 3]]
+
+
+def test_an_l_shape_has_its_own_area_and_sides():
+    field, shape = Function("u")(x, y), Box({x: (-1, 1), y: (-1, 1)}) - Box({x: (0, 1), y: (0, 1)})
+    problem = Problem(field, shape, Eq(field.diff(x), 0), {"sides": On(shape.boundary, Eq(field, 0))})
+    inside, sides = (
+        training_points(problem, term.region, np.random.default_rng(0)) for term in problem.terms
+    )
+    np.testing.assert_allclose(inside.mean(axis=0), -1 / 6, atol=0.005)  # the centroid
+    points, normals = sides[:, :2], sides[:, 2:]
+    assert shape.contains(points - 1e-4 * normals).all()
+    assert not shape.contains(points + 1e-4 * normals).any()
+    assert len(np.unique(np.c_[normals, (points * normals).sum(axis=1)], axis=0)) == 6

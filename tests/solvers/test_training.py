@@ -91,7 +91,7 @@ def test_a_curriculum_needs_a_coefficient(statements):
 def test_the_papers_wave_and_heat_residuals_are_left_as_stated():
     for case in ("wave:c2=200", "heat:k=20"):
         scaling = start(Pinn(**SMALL), case).residuals.scaling
-        assert [scaling.amplitude, *scaling.factors.values()] == pytest.approx(
+        assert [*scaling.amplitudes, *scaling.factors.values()] == pytest.approx(
             [1] * (1 + len(scaling.factors))
         )
 
