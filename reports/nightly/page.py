@@ -92,7 +92,7 @@ def _surroundings(night: Night, earlier: Sequence[Night]) -> Iterator[str]:
     if not earlier:
         yield "This is the first night. It becomes the baseline."
     elif (last := earlier[-1].setting) != night.setting:
-        machine = f"another machine than the last night's {earlier[-1].processor} ({last.machine})"
+        machine = f"another machine ({night.setting.machine}; the last night had {last.machine})"
         changes = [machine] * (last.machine != night.setting.machine) + [
             f"{name} {version} in place of {last.versions.get(name, 'none')}"
             for name, version in night.setting.versions.items()

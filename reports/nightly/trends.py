@@ -53,6 +53,10 @@ def _line(axes: Axes, entries: Sequence[Entry], measure: Measure) -> bool:
     worse = np.array([entry.pair.verdicts.get(measure) == "worse" for entry in entries])
     axes.plot(numbers, levels, marker="o", markersize=3, linewidth=1, color=colour(entries[0].pair.method))
     axes.plot(numbers[worse], levels[worse], "rx", markersize=8)
+    if (lost := numbers[worse & ~known]).size:  # no longer reached: marked on the upper edge
+        axes.scatter(
+            lost, np.ones(lost.size), 64, "r", marker="x", transform=axes.get_xaxis_transform(), clip_on=False
+        )
     return True
 
 
