@@ -42,9 +42,7 @@ jobs:
         with:
           python-version: "3.11"
       - name: Install
-        run: |
-          pip install --constraint constraints.txt --index-url https://download.pytorch.org/whl/cpu torch
-          pip install --constraint constraints.txt .
+        run: pip install --constraint constraints.txt .
       - name: Restore the history
         run: |
           mkdir "$RUNNER_TEMP/history"
