@@ -45,7 +45,9 @@ class Forecast:
     def ended(self, name: str, key: str, now: float) -> None:
         self.unfinished[key] -= 1
         if run := self.running.pop(name, None):
-            self.spent[key] += max(now - run.began, run.whole or 0)  # type: ignore[assignment]
+            # A resumed run did some of its work earlier. One that stopped by itself needs no more than it took.
+            earlier = run.whole * run.first[1] if run.whole and run.first else 0
+            self.spent[key] += now - run.began + earlier  # type: ignore[assignment]
             self.timed[key] += 1
 
     def seconds_left(self) -> float | None:
@@ -54,9 +56,7 @@ class Forecast:
         if not length:
             return None
         usual = fmean(length.values())
-        under_way = [
-            (run.whole or length.get(run.key, usual)) * (1 - run.share) for run in self.running.values()
-        ]
+        under_way = [length.get(run.key, usual) * (1 - run.share) for run in self.running.values()]
         waiting = self.unfinished - Counter(run.key for run in self.running.values())
         work = sum(under_way) + sum(count * length.get(key, usual) for key, count in waiting.items())
         return max([work / max(len(under_way), 1), *under_way])

@@ -1,5 +1,6 @@
 """The command line. Each command imports what it needs, so that `--help` is instant."""
 
+import gc
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -37,9 +38,14 @@ Tolerance = Annotated[
 @app.command(name="list", sort_key=1)
 def list_(*, plugin: Plugins = ()) -> None:
     """Show the cases, methods and suites, their settings, and which pairs run."""
-    from pinnarena.commands.listing import listing
+    gc.disable()  # importing SymPy and stating every case make many objects, and no garbage
+    try:
+        from pinnarena.commands.listing import listing
 
-    print(listing(plugin))
+        print(listing(plugin))
+    finally:
+        gc.freeze()  # nor need they be searched at exit
+        gc.enable()
 
 
 @app.command(sort_key=2)

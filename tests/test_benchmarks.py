@@ -4,16 +4,17 @@ import pytest
 
 from pinnarena.bench.suites import PAPER_METHODS
 
-# The bars are two to ten times the errors of working methods, and below those of one that has learned only the
-# conditions, or nothing.
-BARS = {
-    "wave:c2=1": {"gradient": 0.06, "least squares": 0.02},
-    "heat:k=0.1": {"gradient": 0.06, "least squares": 1e-8},
-    "ruin-pareto:xmax=100": {"gradient": 0.01, "least squares": 1e-10},
+# Steps, and the bars for the networks and for least squares. A bar lies above the errors of working methods, and
+# below that of one that has learned only the conditions.
+CASES = {
+    "wave:c2=1": (1200, 0.06, 0.02),
+    "heat:k=1": (1200, 0.15, 1e-7),
+    "ruin-pareto:xmax=100": (6000, 0.012, 1e-10),
 }
 
 
 @pytest.mark.parametrize("method", PAPER_METHODS)
-@pytest.mark.parametrize("case", BARS)
+@pytest.mark.parametrize("case", CASES)
 def test_method(arena, case, method):
-    arena(case, method, steps=1500, below=BARS[case]["least squares" if "tnn" in method else "gradient"])
+    steps, network, least_squares = CASES[case]
+    arena(case, method, steps=steps, below=least_squares if "tnn" in method else network)

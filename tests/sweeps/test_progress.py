@@ -19,6 +19,15 @@ def test_time_left_tells_quick_runs_from_slow_ones():
     assert forecast.seconds_left() == pytest.approx((80 + 4 * 100 + 4 * 1) / 2)
 
 
+def test_a_method_that_stops_by_itself_is_not_charged_its_whole_budget():
+    forecast = Forecast(["swarm"] * 3)
+    forecast.began("first", "swarm", 0)
+    forecast.advanced("first", 0, 0)
+    forecast.advanced("first", 0.04, 4)
+    forecast.ended("first", "swarm", 4)
+    assert forecast.seconds_left() == pytest.approx(8)
+
+
 def test_the_last_run_is_not_shared_between_workers():
     forecast = Forecast(["a", "b"])
     for name, share in ("a", 0.9), ("b", 0.1):
