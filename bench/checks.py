@@ -1,6 +1,7 @@
 """The checks, before any training, that a reference is usable and solves its problem."""
 
 import numpy as np
+import sympy as sp
 
 from pinnarena.bench.case import Case
 from pinnarena.bench.reference import Formula
@@ -10,10 +11,12 @@ from pinnarena.solvers.arrays import Array
 from pinnarena.solvers.blocks import Batch, Block
 from pinnarena.solvers.errors import InputError
 from pinnarena.solvers.problem import Problem
-from pinnarena.solvers.quadrature import Quadrature
+from pinnarena.solvers.quadrature import TO_ROUNDING
 from pinnarena.solvers.regions import Measurements, Slice
 from pinnarena.solvers.residuals import compile_problem
 from pinnarena.solvers.sampling import uniform
+from pinnarena.solvers.soundness import check_problem
+from pinnarena.solvers.terms import Derivative
 
 POINTS = 200
 MISMATCH = 1e-6  # of the largest part of a term
@@ -23,26 +26,7 @@ def check(case: Case) -> None:
     """Raises an `InputError` that names the first fault, such as a condition that the reference breaks."""
     if not case.solution.deferred:
         _check_reference(case)
-    _check_start(case.problem)
-
-
-def _check_start(problem: Problem) -> None:
-    """Without all its initial conditions a problem has many solutions, and the simplest may be the reference."""
-    if (
-        problem.time is None
-        or len(problem.outputs) > 1
-        or any(isinstance(t.region, Measurements) for t in problem.terms)
-    ):
-        return
-    axis = problem.coordinates.index(problem.time)
-    probes = [probe for term in problem.terms if term.is_equation for probe in term.residual.probes.values()]
-    order = max(probe.derivative.count(axis) for probe in probes)
-    given = sum(isinstance(term.region, Slice) and axis in dict(term.region.pinned) for term in problem.terms)
-    if given < order:
-        time = problem.time
-        raise InputError(
-            f"an equation of order {order} in {time} needs {order} condition(s) at a fixed {time}, not {given}"
-        )
+    check_problem(case.problem, case.tolerance)
 
 
 def _check_reference(case: Case) -> None:
@@ -64,7 +48,7 @@ def _check_reference(case: Case) -> None:
 
 
 def _check_formula(problem: Problem, formula: Formula) -> None:
-    residuals = compile_problem(problem, True, Quadrature(1e-10))
+    residuals = compile_problem(problem, True, TO_ROUNDING)
     rng = np.random.default_rng(0)
     sample = Slice(problem.domain).sample(POINTS, uniform, rng)
     scaled = (
@@ -81,7 +65,7 @@ def _check_formula(problem: Problem, formula: Formula) -> None:
             outputs = _jets(formula, block, batch)
             values, _ = block.linearise(batch, outputs, unknowns)
         largest = max(np.max(np.abs(jet), where=np.isfinite(jet), initial=size) for jet in outputs)
-        allowed = (MISMATCH + 100 * block.quadrature_error) * largest
+        allowed = (MISMATCH + 10 * block.quadrature_error) * largest
         for name, residual in zip(block.names, values, strict=True):
             residual = np.where(
                 np.isnan(residual), 0, residual
@@ -101,20 +85,23 @@ def _check_formula(problem: Problem, formula: Formula) -> None:
 def _jets(formula: Formula, block: Block, batch: Batch) -> list[Array]:
     """What a model that equalled the closed form would give the block."""
     problem, scaling = block.problem, block.scaling
+    real = [sp.Dummy(real=True) for _ in problem.coordinates]  # or SymPy cannot differentiate |x|
     fields = [
-        formula.formulas[u.name] / size for u, size in zip(problem.fields, scaling.amplitudes, strict=False)
+        formula.formulas[u.name].xreplace(dict(zip(problem.coordinates, real, strict=True)))
+        for u in problem.fields
     ]
+
+    def derivative(field: int, axes: Derivative) -> sp.Expr:
+        found = fields[field].diff(*(real[axis] for axis in axes)) if axes else fields[field]
+        unit = np.prod(scaling.half[list(axes)]) / scaling.amplitudes[field]
+        return unit * found.xreplace(dict(zip(real, problem.coordinates, strict=True)))
+
     outputs = []
     for site, inputs, coefficients in zip(block.sites, batch.inputs, batch.coefficients, strict=True):
         streams = [
-            sum(
-                c * np.prod(scaling.half[list(axes)]) * field.diff(*(problem.coordinates[i] for i in axes))
-                if axes
-                else c * field
-                for axes, c in stream.items()
-            )
+            sum(c * derivative(field, axes) for axes, c in stream.items())
             for stream in site.jet.streams(coefficients)
-            for field in fields
+            for field in range(len(fields))
         ]
         points = inputs.reshape(-1, inputs.shape[2]) * scaling.half + scaling.centre
         outputs.append(

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from pydantic import ValidationError
 
@@ -50,9 +51,10 @@ def budget_of(steps: int | None, seconds: float | None) -> Budget:
 
 def resolve(choice: Choice[T], among: Registry[T]) -> list[Named[T]]:
     if not isinstance(choice, Mapping):
-        if isinstance(choice, among.product) or not all(isinstance(item, str) for item in choice):
+        ids: list[Any] = [choice] if isinstance(choice, str | among.product) else list(choice)
+        if not all(isinstance(item, str) for item in ids):
             raise InputError(f'give {among.kind}s as ids, or by name in a dictionary: {{"mine": ...}}')
-        found = map(among.resolve, [choice] if isinstance(choice, str) else choice)
+        found = map(among.resolve, ids)
         return list({named.id: named for named in found}.values())
     for name, value in choice.items():
         if not isinstance(value, among.product | str):

@@ -51,7 +51,7 @@ def pinn(
     precision: Literal["float32", "float64"] = "float32",
 ) -> Pinn:
     if weights != "fixed" and beta != 1:
-        raise InputError(f"{weights} weights choose their own beta")
+        raise InputError(f"{weights} weights choose their own beta: set beta=1")
     optimisers: dict[str, Optimiser] = {
         "adam": Adam(rate),
         "soap": Soap(rate),

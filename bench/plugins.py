@@ -14,7 +14,10 @@ from pinnarena.solvers.errors import InputError, explain
 def load_plugins(files: Iterable[str | Path] = ()) -> None:
     """Imports the installed plug-ins and `files`; each registers what it defines."""
     for point in entry_points(group=PLUGIN_GROUP):
-        point.load()
+        try:
+            point.load()
+        except Exception as error:
+            raise InputError(f"the installed plug-in {point.value}: {explain(error, '')}") from error
     for file in files:
         _load_file(Path(file))
 

@@ -98,6 +98,8 @@ def _convert(factory: Callable[..., Any], name: str, text: str, defaults: dict[s
     """Without an annotation a setting is of its default's kind, and any number may be fractional."""
     if name not in defaults:
         raise unknown("setting", name, defaults)
+    if text == "auto" and defaults[name] is None:
+        return None
     origin = _origin(factory)
     hints = get_type_hints(origin.__init__ if inspect.isclass(origin) else origin, include_extras=True)
     numeric = defaults[name] is None or type(defaults[name]) is int

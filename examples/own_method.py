@@ -14,6 +14,9 @@ class Chebyshev(Method):
 
     degree: int = 12
 
+    def prepare(self, problem, device):
+        Collocation(problem, self.basis)  # compiles the equations, off the clock
+
     def start(self, problem, setup):
         return Fit(Collocation(problem, self.basis, setup.seed))
 

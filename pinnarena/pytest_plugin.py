@@ -71,7 +71,12 @@ def arena(benchmark: Any) -> Callable[..., list["Record"]]:
         seeds: int = 3,
     ) -> list["Record"]:
         load_plugins()
-        jobs = plan({"case": case}, {"method": method}, seeds, budget_of(steps, seconds))
+        jobs = plan(
+            {getattr(case, "title", "") or benchmark.name: case},
+            {type(method).__name__: method},
+            seeds,
+            budget_of(steps, seconds),
+        )
         records: list[Record] = []
 
         def next_seed() -> None:

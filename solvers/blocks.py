@@ -13,7 +13,6 @@ import sympy as sp
 
 from pinnarena.solvers.arrays import Array
 from pinnarena.solvers.collapse import collapse
-from pinnarena.solvers.errors import InputError
 from pinnarena.solvers.formulas import Total, numeric
 from pinnarena.solvers.jets import Jet
 from pinnarena.solvers.problem import Problem
@@ -21,8 +20,6 @@ from pinnarena.solvers.quadrature import Quadrature, Rule
 from pinnarena.solvers.sampling import uniform
 from pinnarena.solvers.scaling import Scaling
 from pinnarena.solvers.terms import Integral, Limits, Probe, Term
-
-MOST_NODES = 20_000_000
 
 
 @dataclass(frozen=True)
@@ -214,10 +211,6 @@ class Block:
         return {stream for index, stream, _ in self._reads if self.sites[index] is site}
 
     def bind(self, points: Array, coefficients: Mapping[sp.Symbol, float]) -> Batch:
-        if (nodes := len(points) * sum(map(self.nodes, self.sites))) > MOST_NODES:
-            raise InputError(
-                f"{self.names[0]!r} needs {nodes:,} quadrature nodes; the limit is {MOST_NODES:,}"
-            )
         values = self._values(points, coefficients)
         at: dict[Limits, list[Any]] = {(): list(values.values())}
         with np.errstate(all="ignore"):

@@ -18,6 +18,8 @@ def numeric(symbols: Sequence[sp.Symbol], expressions: Sequence[sp.Expr]) -> Cal
     # SymPy prints 15 digits of a float, which would move a boundary that is far from the origin.
     whole = {number: sp.Float(number, 17) for item in expressions for number in item.atoms(sp.Float)}
     expressions = [expression.xreplace(plain | whole) for expression in expressions]
+    # A spike, from differentiating a kink or a step, misses every point.
+    expressions = [expression.replace(sp.DiracDelta, lambda *_: sp.S.Zero) for expression in expressions]
     total = {"Total": lambda values: values.sum(axis=1, keepdims=True)}
     function: Callable[..., list[Any]] = sp.lambdify(
         list(plain.values()), expressions, [total, "scipy", "numpy"], cse=True, docstring_limit=0

@@ -5,13 +5,15 @@ from dataclasses import dataclass
 from pinnarena.solvers.method import Method, Setup, Solver
 from pinnarena.solvers.problem import Problem
 
+MOST_COLUMNS = 4000
+
 
 @dataclass(frozen=True)
 class Frozen(Method):
     """An extreme learning machine (Huang, Zhu and Siew 2006) of tanh units.
 
     For an evolution equation the layer spans space alone, and its output weights are integrated in time (Datar et
-    al. 2024). The departure from both: in one dimension the units are evenly spaced, not drawn at random.
+    al. 2024). The departure from both: in one dimension the units are evenly spaced, and only their offset is random.
 
     Args:
         units: by default, as many as the kind of problem can use within a few seconds.
@@ -20,6 +22,14 @@ class Frozen(Method):
 
     units: int | None = None
     in_time: bool = True
+
+    def unsupported(self, problem: Problem) -> str | None:
+        columns = (self.units or 0) * len(problem.fields)
+        return (
+            f"it would have {columns:,} weights, and the limit is {MOST_COLUMNS:,}"
+            if columns > MOST_COLUMNS
+            else None
+        )
 
     def prepare(self, problem: Problem, device: str) -> None:
         self.start(problem, Setup(0))

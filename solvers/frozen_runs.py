@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 import scipy.linalg
+import scipy.stats.qmc  # for Sobol points: loaded here, it stays off the clock
 from scipy.integrate import OdeSolution, Radau
 
 from pinnarena.solvers.arrays import Array

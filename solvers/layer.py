@@ -31,7 +31,7 @@ class TanhLayer:
             overhang = min(OVERHANG, count // 4)
             spacing = 2 / max(1, count - 1 - 2 * overhang)
             weights[axes, :-1] = 1 / (WIDTH * spacing)
-            centres = (np.arange(count) - overhang)[None] * spacing - 1
+            centres = (np.arange(count) - overhang + rng.uniform(-0.5, 0.5))[None] * spacing - 1
         else:
             directions = rng.normal(size=(len(axes), count))
             steepest = STEEPNESS * (units ** (1 / len(axes)) - 2)

@@ -55,7 +55,11 @@ def order_in_time(problem: Problem) -> int | None:
         if term.residual.integrals or isinstance(term.region, Measurements):
             return None
         if is_initial(problem, term.region):
-            fits = linear and in_time < order
+            fits = (
+                linear
+                and in_time < order
+                and len({other.arguments for other in term.residual.probes.values()}) == 1
+            )
             started.add((probe.field, in_time))
         elif term.is_equation:
             fits = probe.arguments == coordinates and (

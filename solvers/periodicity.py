@@ -1,45 +1,54 @@
 """Which of a problem's conditions say that it is periodic."""
 
 from pinnarena.solvers.problem import Problem
+from pinnarena.solvers.regions import Slice, Surface
 from pinnarena.solvers.terms import Term
 
 
-def _periodic_axis(problem: Problem, term: Term) -> int | None:
-    """The axis, if the term equates one derivative of one field at its two ends."""
-    if len(term.residual.probes) != 2:
-        return None
-    (first, here), (second, there) = term.residual.probes.items()
-    same_quantity = (here.field, here.derivative) == (there.field, there.derivative)
-    differing = [axis for axis, argument in enumerate(here.arguments) if argument != there.arguments[axis]]
-    if (
-        not same_quantity
-        or len(differing) != 1
-        or term.residual.expression not in (first - second, second - first)
-    ):
-        return None
-    ends = [probe.arguments[differing[0]].subs(problem.coefficients) for probe in (here, there)]  # type: ignore[union-attr]
-    spans = (
-        all(end.is_number for end in ends)
-        and tuple(sorted(map(float, ends))) == problem.domain.limits[differing[0]]
-    )
-    return differing[0] if spans else None
-
-
 def periodic_conditions(problem: Problem) -> dict[str, int]:
-    """By name, with its axis, each condition that repeats along an axis along which every field repeats."""
-    axes = {
-        term: axis
-        for term in range(len(problem.terms))
-        if (axis := _periodic_axis(problem, problem.terms[term])) is not None
-    }
-    repeating = {
-        (axis, probe.field)
-        for term, axis in axes.items()
-        for probe in problem.terms[term].residual.probes.values()
-        if not probe.derivative
-    }
-    return {
-        problem.terms[term].name: axis
-        for term, axis in axes.items()
-        if all((axis, field) in repeating for field in range(len(problem.fields)))
-    }
+    """By name, with its axis, each condition that makes the problem periodic.
+
+    Every field must repeat along that axis, and nothing else may be asked at its ends: u(0) = u(1) with
+    u(0) = 0 says nothing of the slopes there.
+    """
+    found: dict[str, int] = {}
+    for axis in range(len(problem.coordinates)):
+        terms = [term for term in problem.terms if _holds_at_an_end(problem, term, axis)]
+        probes = [probe for term in terms for probe in term.residual.probes.values()]
+        repeating = {probe.field for probe in probes if not probe.derivative}
+        if len(repeating) == len(problem.fields) and all(
+            _equates_ends(problem, term, axis) for term in terms
+        ):
+            found |= {term.name: axis for term in terms}
+    return found
+
+
+def _holds_at_an_end(problem: Problem, term: Term, axis: int) -> bool:
+    if isinstance(term.region, Surface):
+        return any(face.coordinates == (problem.coordinates[axis],) for face, _ in term.region.pieces)
+    return (
+        isinstance(term.region, Slice) and dict(term.region.pinned).get(axis) in problem.domain.limits[axis]
+    )
+
+
+def _equates_ends(problem: Problem, term: Term, axis: int) -> bool:
+    """Whether the term is one derivative of one field at one end, less the same at the other."""
+    if len(term.residual.probes) != 2:
+        return False
+    (first, here), (second, there) = term.residual.probes.items()
+    ends = []
+    for probe in (here, there):
+        arguments = list(probe.arguments)
+        end, arguments[axis] = arguments[axis], problem.coordinates[axis]
+        if (
+            end is None
+            or tuple(arguments) != problem.coordinates
+            or not end.subs(problem.coefficients).is_number
+        ):
+            return False
+        ends.append(float(end.subs(problem.coefficients)))
+    return (
+        (here.field, here.derivative) == (there.field, there.derivative)
+        and tuple(sorted(ends)) == problem.domain.limits[axis]
+        and term.residual.expression in (first - second, second - first)
+    )

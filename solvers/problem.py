@@ -181,6 +181,9 @@ def grid_axes(domain: Domain, grid: Grid) -> list[Array]:
     if min(counts) < 3 or math.prod(counts) > MOST_POINTS:
         size = " × ".join(f"{count:,}" for count in counts)
         raise InputError(f"a grid has at least 3 points a coordinate and {MOST_POINTS:,} at most, not {size}")
+    for axis, entry in enumerate(entries):
+        if entry.ndim and not (domain.spans(axis, entry.min()) and domain.spans(axis, entry.max())):
+            raise InputError(f"the grid's values of {domain.coordinates[axis]} leave the domain")
     return [
         np.unique(entry.astype(float)) if entry.ndim else np.linspace(*limits, int(entry))
         for entry, limits in zip(entries, domain.limits, strict=True)

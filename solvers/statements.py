@@ -66,6 +66,10 @@ def term_of(problem: "Problem", name: str, statement: Any, is_equation: bool, pa
     for symbol in sorted(stated_symbols(residual) - known, key=str):
         twin = " (a symbol of that name has other assumptions)" * (symbol.name in map(str, known))
         raise InputError(f"{symbol} is neither a coordinate, a coefficient nor an unknown{twin}")
+    places = [at for probe in residual.probes.values() for at in probe.arguments if at]
+    places += [sp.Tuple(*limit) for integral in residual.integrals.values() for limit in integral.limits]
+    if any(place.has(*problem.unknowns) for place in places):
+        raise InputError("an unknown cannot stand in a field's argument or an integral's limit")
     if not len(region.sample(16, uniform, np.random.default_rng(0))):
         raise InputError("no point of the domain lies where it is imposed")
     if is_equation:

@@ -7,7 +7,7 @@ from pinnarena.solvers.method import Method, Setup, Solver
 from pinnarena.solvers.problem import Problem
 from pinnarena.solvers.quadrature import TO_ROUNDING, Quadrature
 
-USUAL_PAIRS, USUAL_COLUMNS, MOST_COLUMNS = 12, 1800, 4096
+USUAL_PAIRS, USUAL_COLUMNS, MOST_COLUMNS, MOST_ENTRIES = 12, 1800, 4096, 10**8
 
 
 @dataclass(frozen=True)
@@ -54,10 +54,13 @@ class Tnn(Method):
         columns = len(problem.fields) * (2 * self.pairs_for(problem)) ** len(problem.coordinates)
         if columns > MOST_COLUMNS:
             return f"its tensor product would have {columns:,} weights, and the limit is {MOST_COLUMNS:,}"
+        rows = len(problem.equations) * (3 * self.pairs_for(problem)) ** len(problem.coordinates)
+        if rows * columns > MOST_ENTRIES:
+            return f"its matrix would have {rows * columns:,} entries, and the limit is {MOST_ENTRIES:,}"
         return None
 
     def prepare(self, problem: Problem, device: str) -> None:
-        self.start(problem, Setup(0))
+        replace(self, pairs=1).start(problem, Setup(0)).advance(0)
 
     def start(self, problem: Problem, setup: Setup) -> Solver:
         from pinnarena.solvers.trigonometric import TnnRun

@@ -56,6 +56,7 @@ class Training(Solver):
             for p, points in zip(self.parts, self.monitored, strict=True)
         ]
         self.steps, self.progress, self.decay = 0, 0.0, 1.0
+        self.held = False  # whether the optimiser keeps the batch that was last drawn
         self.memory: dict[str, Array] = {}
         self._enter(method.curriculum.first(problem) if method.curriculum else None)
         self.stepper = start_optimiser(method.optimiser, self)
@@ -112,7 +113,8 @@ class Training(Solver):
         if method.resampling and self.trains_equations and (points := method.resampling(self)) is not None:
             self.points[0], self.memory = points, {}
             self._enter(self.stage)
-        if not (self.rows and self.stepper.holds_batch):
+        if not (self.rows and self.held and self.stepper.holds_batch):
+            self.held = self.stepper.holds_batch
             self._use({index: self._draw(index) for index in self.sets})
         attention = method.attention if self.trains_equations else None
         if attention:
@@ -158,6 +160,7 @@ class Training(Solver):
             "rng": self.rng.bit_generator.state,
             "stage": self.stage and astuple(self.stage),
             "steps": self.steps,
+            "held": self.held,
             "points": torch.tensor(self.points[0]) if self.method.resampling else None,
             "rows": {
                 index: None if rows is None else torch.tensor(rows) for index, rows in self.rows.items()
@@ -170,7 +173,7 @@ class Training(Solver):
     def restore(self, state: dict[str, Any]) -> None:
         self.model.restore(state["model"])
         self.stepper.restore(state["optimiser"])
-        self.rng.bit_generator.state, self.steps = state["rng"], state["steps"]
+        self.rng.bit_generator.state, self.steps, self.held = state["rng"], state["steps"], state["held"]
         if state["points"] is not None:
             self.points[0] = state["points"].numpy()
         self._enter(state["stage"] and Stage(*state["stage"]))

@@ -73,9 +73,10 @@ def test_soap_beats_adam_at_the_same_rate():
 
 def test_adam_hands_over_to_lbfgs():
     _, alone = trained(steps=20)
-    _, both = trained(steps=40, optimiser=pa.Then(pa.Adam(), pa.Lbfgs(), share=0.5))
+    training, both = trained(steps=40, optimiser=pa.Then(pa.Adam(), pa.Lbfgs(), share=0.5))
     assert (both[:20] == alone).all()
     assert (np.diff(both[20:]) < 0).all()
+    assert len(set(training.rows[0])) == SMALL.batch
 
 
 @pytest.mark.parametrize(

@@ -7,13 +7,32 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from sympy import Derivative, DiracDelta, Eq, Function, I, Integral, Piecewise, Symbol, oo, pi, sin, symbols
+from sympy import (
+    Derivative,
+    DiracDelta,
+    Eq,
+    Function,
+    I,
+    Integral,
+    Max,
+    Piecewise,
+    Symbol,
+    oo,
+    pi,
+    sign,
+    sin,
+    sqrt,
+    symbols,
+)
 
 from pinnarena import Box, Case, Disc, InputError, Observed, On, Problem, Tangential
 from pinnarena.bench import registry
 from pinnarena.bench.checks import check
+from pinnarena.solvers.lines import order_in_time
+from pinnarena.solvers.periodicity import periodic_conditions
 from pinnarena.solvers.points import training_points
 from pinnarena.solvers.sampling import SAMPLERS
+from pinnarena.solvers.soundness import check_problem
 
 x, y, z, t, s = symbols("x y z t s")
 u = Function("u")(x, t)
@@ -155,3 +174,44 @@ def test_an_l_shape_has_its_own_area_and_sides():
     assert shape.contains(points - 1e-4 * normals).all()
     assert not shape.contains(points + 1e-4 * normals).any()
     assert len(np.unique(np.c_[normals, (points * normals).sum(axis=1)], axis=0)) == 6
+
+
+line = Function("u")(x)
+
+
+@pytest.mark.parametrize(
+    ("equation", "options", "cause"),
+    [
+        (Eq(line.diff(x), -line.subs(x, x - 0.5)), {}, r"at x outside \[0, 1\]"),
+        (Eq(line + Integral(line.subs(x, s) / sqrt(abs(x - s)), (s, 0, 1)), 1), {}, "split the integral"),
+        (Eq(line + Integral(line.subs(x, s), (s, 0, x)), 1), {"points": 2_000_000}, "quadrature nodes"),
+        (Eq(line.diff(x), line.subs(x, s * x)), {"unknowns": {s: 0.5}}, "an unknown cannot stand"),
+        (Eq(line.diff(x), 1), {"grid": {x: [10, 20, 30]}}, "leave the domain"),
+    ],
+)
+def test_what_no_method_could_solve_is_refused(equation, options, cause):
+    with pytest.raises(InputError, match=cause):
+        check_problem(Problem(line, Box({x: (0, 1)}), equation, **options), 0.01)
+
+
+@pytest.mark.parametrize(("source", "solution"), [(6 * abs(x), abs(x) ** 3), (6 * Max(x, 0), Max(x, 0) ** 3)])
+def test_closed_forms_with_kinks_are_checked(source, solution):
+    problem = Problem(line, Box({x: (-1, 1)}), Eq(line.diff(x, 2), source * sign(1 + line)))
+    check(Case(problem, solution))
+    with pytest.raises(InputError, match="breaks the equation"):
+        check(Case(problem, 2 * solution))
+
+
+def test_equal_ends_are_periodic_only_if_nothing_else_is_asked_there():
+    equal = {"equal": Eq(line.subs(x, 0), line.subs(x, 1))}
+    alone, pinned = (
+        Problem(line, Box({x: (0, 1)}), Eq(line.diff(x, 2), -2), conditions)
+        for conditions in (equal, equal | {"zero": Eq(line.subs(x, 0), 0)})
+    )
+    assert (periodic_conditions(alone), periodic_conditions(pinned)) == ({"equal": 0}, {})
+
+
+def test_a_condition_at_two_times_is_not_an_initial_one():
+    starts = u.subs(t, 0), u.subs(t, 0) - u.subs(t, 1) / 2
+    problems = (Problem(u, STRIP, Eq(u.diff(t), u.diff(x, 2)), {"start": Eq(start, x)}) for start in starts)
+    assert list(map(order_in_time, problems)) == [1, None]
