@@ -4,7 +4,16 @@ import os
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
+import pytest
 from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture
+def users_repository(pytester, monkeypatch):
+    """An empty folder with our plug-in switched on, in which pytest does not know that it runs inside ours."""
+    monkeypatch.delenv("PYTEST_XDIST_WORKER", raising=False)
+    pytester.makeconftest('pytest_plugins = ["pinnarena.pytest_plugin"]')
+    return pytester

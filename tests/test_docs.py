@@ -12,9 +12,8 @@ def python_of(page):
     return re.findall(r"```python\n(.*?)```", (ROOT / "docs" / page).read_text(encoding="utf-8"), re.DOTALL)
 
 
-def test_the_pages_on_own_problems_and_methods_run(pytester, monkeypatch):
-    monkeypatch.setenv("PINNARENA_CACHE", str(pytester.path / "cache"))
-    pytester.makeconftest('pytest_plugins = ["pinnarena.pytest_plugin"]')
+def test_the_pages_on_own_problems_and_methods_run(users_repository):
+    pytester = users_repository
     pytester.makepyfile(
         script="\n".join(python_of("own-problem.md")), test_mine="\n".join(python_of("own-method.md"))
     )

@@ -6,11 +6,8 @@ import pytest
 
 
 @pytest.fixture
-def repository(pytester, monkeypatch):
-    # pytester moves the home folder, and with it the compiled kernels.
-    monkeypatch.setenv("PINNARENA_CACHE", str(pytester.path / "cache"))
-    pytester.makeconftest('pytest_plugins = ["pinnarena.pytest_plugin"]')
-    pytester.makepyfile(
+def repository(users_repository):
+    users_repository.makepyfile(
         """
         def test_plain():
             assert 1 + 1 == 2
@@ -22,7 +19,7 @@ def repository(pytester, monkeypatch):
             arena("ruin-exponential", "tnn:pairs=1", steps=1, below=1e-9, seeds=2)
         """
     )
-    return pytester
+    return users_repository
 
 
 def test_plain_pytest_runs_the_tests_only(repository):
