@@ -26,7 +26,11 @@ REVISIONS = {
     "causal weights": 2,
     "residual attention": 2,
     "resampling": 1,
+    "growth": 1,
     "windows": 1,
+    "subdomains": 1,
+    "loss": 1,  # weak forms and energies
+    "pseudo_step": 1,
     "least squares": 1,
     "tnn": 1,
     "frozen": 1,
@@ -42,6 +46,8 @@ REVISIONS = {
     "volume reference": 1,
     "spectral reference": 1,
 }
+# The families that a method has when its setting of the same name is neither unset nor this.
+BY_SETTING = {"windows": 1, "subdomains": 1, "loss": "strong", "pseudo_step": None}
 
 
 class Label(NamedTuple):

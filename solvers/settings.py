@@ -16,7 +16,8 @@ Positive = Annotated[float, Field(gt=0, le=1e100, allow_inf_nan=False)]
 NonNegative = Annotated[float, Field(ge=0, le=1e100, allow_inf_nan=False)]
 Share = Annotated[float, Field(gt=0, le=1, allow_inf_nan=False)]
 Count = Annotated[int, Field(ge=1, le=10**9)]
-Width = Annotated[int, Field(ge=1, le=1024)]
+MOST_WIDTH = 1024
+Width = Annotated[int, Field(ge=1, le=MOST_WIDTH)]
 Few = Annotated[int, Field(ge=1, le=32)]
 UpToAThousand = Annotated[int, Field(ge=1, le=1000)]
 Plain = Real | str | None

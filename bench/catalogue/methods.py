@@ -17,6 +17,9 @@ balanced = annealed.but(weights="gradient-norm")
 architecture = annealed.but(beta=100)
 second_order = penalized.but(width=20, periodic=1, batch=2048, precision="float64")
 redrawn = second_order.but(resampling="rad", candidates=8)
+gauss_newton = redrawn.but(optimiser="gauss-newton", depth=6, width=10, batch=1024, growth="held-out").but(
+    resample_every=3, candidates=16, rad_k=2, rad_memory=0.9
+)
 
 METHODS: dict[str, tuple[Preset | Callable[[], Method], str]] = {
     "pinn": (pinn, "mean squared residuals and conditions; Adam at 0.001"),
@@ -32,10 +35,7 @@ METHODS: dict[str, tuple[Preset | Callable[[], Method], str]] = {
     "lbfgs": (second_order.but(optimiser="lbfgs"), "L-BFGS on fixed points"),
     "adam-lbfgs": (second_order.but(optimiser="adam-lbfgs"), "Adam for a fifth of the budget, then L-BFGS"),
     "ssbroyden": (redrawn.but(optimiser="ssbroyden"), "self-scaled Broyden, with points redrawn by residual"),
-    "gauss-newton": (
-        redrawn.but(optimiser="gauss-newton", resample_every=10),
-        "Levenberg–Marquardt, with points redrawn by residual",
-    ),
+    "gauss-newton": (gauss_newton, "Levenberg–Marquardt, with points and a network that grow"),
     "soap": (annealed.but(optimiser="soap", beta=100), "Adam in the eigenbasis of Shampoo's preconditioner"),
     "gradient-norm": (balanced, "weights that equalise the terms' gradients"),
     "ntk": (annealed.but(weights="ntk"), "weights that equalise the terms' tangent kernels"),

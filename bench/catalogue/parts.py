@@ -10,6 +10,7 @@ from pinnarena.solvers.geometry.sampling import grid, latin_hypercube, sobol, un
 from pinnarena.solvers.leastsquares.tnn import Swarm
 from pinnarena.solvers.networks.architectures import MLP, ChebyshevKAN, GatedMLP, PirateNet, Siren
 from pinnarena.solvers.pinn.curricula import Curriculum, SelfPaced
+from pinnarena.solvers.pinn.growth import Growth
 from pinnarena.solvers.pinn.optimisers.adam import Adam
 from pinnarena.solvers.pinn.optimisers.descent import GradientDescent, NaturalGradient
 from pinnarena.solvers.pinn.optimisers.gauss_newton import GaussNewton
@@ -62,6 +63,7 @@ PARTS: dict[str, dict[str, Any]] = {
     "curriculum": {"none": None, "staged": Curriculum(), "self-paced": SelfPaced(share=Curriculum.share)},
     "sampler": {"case": None, "grid": grid, "latin": latin_hypercube, "sobol": sobol, "uniform": uniform},
     "resampling": {"none": None, "rad": ResidualAdaptive()},
+    "growth": {"none": None, "held-out": Growth()},
     "swarm": {"none": None, "pso": Swarm()},
 }
 OWNERS = {(kind, name): "pinnarena" for kind, named in PARTS.items() for name in named}

@@ -15,7 +15,7 @@ from pinnarena.bench.harness.special import special_families
 from pinnarena.bench.scoring.case import Case
 from pinnarena.bench.store import Budget
 from pinnarena.solvers.problem.canonical import digest
-from pinnarena.solvers.revisions import EVERY_RUN, FROZEN_SPECIAL, REVISIONS
+from pinnarena.solvers.revisions import BY_SETTING, EVERY_RUN, FROZEN_SPECIAL, LABELS, REVISIONS
 
 
 @dataclass(frozen=True)
@@ -36,8 +36,8 @@ class Identity:
 
 def identify(named: Named[Any]) -> Identity:
     value, code, families = named.value, {}, {EVERY_RUN}
-    if getattr(value, "windows", None) not in (None, 1):
-        families.add("windows")
+    settings = vars(value) if any(kind in LABELS for kind in type(value).__mro__) else {}
+    families |= {name for name, plain in BY_SETTING.items() if settings.get(name) not in (None, plain)}
     if isinstance(value, Case):
         families |= special_families(value)
         scoring = value.problem, value.reference, value.axes, value.outputs

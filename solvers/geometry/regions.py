@@ -7,7 +7,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from sympy import Expr, Symbol
@@ -16,11 +16,19 @@ from pinnarena.solvers.arrays import Array
 from pinnarena.solvers.formulas import numeric
 from pinnarena.solvers.geometry.domains import Ball, Brick, Domain, normal
 from pinnarena.solvers.geometry.polygons import Outline
-from pinnarena.solvers.geometry.sampling import Sampler, product
+from pinnarena.solvers.geometry.sampling import Sampler, product, sobol
 
 MEASURED = Symbol("observed")
 MOST_CANDIDATES = 2**21
 NEWTON_STEPS = 30
+MEASURING_POINTS = 2**16
+
+
+class Patch(NamedTuple):
+    """A piece of a surface, some of which may lie outside the domain."""
+
+    candidates: Callable[[int], Array]
+    area: float
 
 
 def _accepted(domain: Domain, candidates: Callable[[int], Array], count: int) -> Array:
@@ -105,31 +113,46 @@ class Surface:
         return edges + sum(2 if len(ball.coordinates) == 1 else 1 for ball, _ in self.pieces)
 
     def sample(self, count: int, sampler: Sampler, rng: np.random.Generator) -> Array:
-        pieces, outlines = self.pieces, self.outlines
-        each = max(2, count // (len(pieces) + len(outlines)))
-        parts = [self._sample_sphere(*piece, each, sampler, rng) for piece in pieces]
-        parts += [self._sample_outline(outline, each, sampler, rng) for outline in outlines]
+        patches = [self._sphere(*piece, sampler, rng) for piece in self.pieces]
+        patches += [self._outline(one, self._edges(one), sampler, rng) for one in self.outlines]
+        each = max(2, count // len(patches))
+        parts = [_accepted(self.domain, patch.candidates, each) for patch in patches]
         return np.concatenate([np.empty((0, 2 * len(self.domain.coordinates))), *parts])
 
-    def _sample_outline(
-        self, outline: Outline, count: int, sampler: Sampler, rng: np.random.Generator
-    ) -> Array:
+    def evenly(self, count: int, sampler: Sampler, rng: np.random.Generator) -> tuple[Array, float]:
+        """At most about so many points, of one density throughout, and the area that they stand for."""
+        patches = [self._sphere(*piece, sampler, rng) for piece in self.pieces]
+        patches += [
+            self._outline(one, (edge,), sampler, rng) for one in self.outlines for edge in self._edges(one)
+        ]
+        area = sum(patch.area for patch in patches)
+        drawn = np.concatenate(
+            [patch.candidates(max(1, round(count * patch.area / area))) for patch in patches]
+        )
+        inside = self.domain.contains(drawn[:, : len(self.domain.coordinates)])
+        return drawn[inside], area * float(inside.mean())
+
+    def _edges(self, outline: Outline) -> tuple[int, ...]:
+        return self.edges or tuple(range(len(outline.vertices)))
+
+    def _outline(
+        self, outline: Outline, edges: tuple[int, ...], sampler: Sampler, rng: np.random.Generator
+    ) -> Patch:
         domain, axes = self.domain, self.domain.axes(outline)
         others = [axis for axis in range(len(domain.coordinates)) if axis not in axes]
+        sizes, corners = (domain.high - domain.low)[others], outline.vertices
 
         def candidates(drawn: int) -> Array:
             unit = sampler(drawn, len(others) + 1, rng)
             points, normals = np.zeros((2, len(unit), len(domain.coordinates)))
-            points[:, others] = domain.low[others] + unit[:, 1:] * (domain.high - domain.low)[others]
-            edges = self.edges or tuple(range(len(outline.vertices)))
+            points[:, others] = domain.low[others] + unit[:, 1:] * sizes
             points[:, axes], normals[:, axes] = outline.along(edges, unit[:, 0])
             return np.hstack([points, -normals if outline in domain.holes else normals])
 
-        return _accepted(domain, candidates, count)
+        length = sum(math.dist(corners[edge], corners[(edge + 1) % len(corners)]) for edge in edges)
+        return Patch(candidates, length * float(sizes.prod()))
 
-    def _sample_sphere(
-        self, ball: Ball, part: Ball | Brick, count: int, sampler: Sampler, rng: np.random.Generator
-    ) -> Array:
+    def _sphere(self, ball: Ball, part: Ball | Brick, sampler: Sampler, rng: np.random.Generator) -> Patch:
         domain, axes = self.domain, self.domain.axes(ball)
         others = [axis for axis in range(len(domain.coordinates)) if axis not in axes]
         outward, limits = -1 if part in domain.holes else 1, np.array(domain.limits)
@@ -150,9 +173,27 @@ class Surface:
             normals[:, axes] = outward * direction
             return np.hstack([points, normals])
 
-        if len(domain.coordinates) == 1:
-            return candidates(2)[domain.contains(candidates(2)[:, :1])]
-        return _accepted(domain, candidates, count)
+        sphere = 2 * math.exp(len(axes) / 2 * math.log(math.pi) - math.lgamma(len(axes) / 2))
+        return Patch(
+            candidates, float(sphere * np.float64(ball.radius) ** (len(axes) - 1) * (high - low).prod())
+        )
+
+
+class Evenly(Surface):
+    """A surface whose points serve for an integral over it."""
+
+    def sample(self, count: int, sampler: Sampler, rng: np.random.Generator) -> Array:
+        return self.evenly(count, sampler, rng)[0]
+
+
+def measure(region: Slice | Surface) -> float:
+    """The volume or the area, from a quasi-random sample where the domain cuts it."""
+    rng, domain = np.random.default_rng(0), region.domain
+    if isinstance(region, Surface):
+        return region.evenly(MEASURING_POINTS, sobol, rng)[1]
+    box = Slice(Domain(domain.coordinates, domain.limits), region.pinned)
+    sizes = np.delete(domain.high - domain.low, [axis for axis, _ in region.pinned])
+    return float(sizes.prod() * domain.contains(box.sample(MEASURING_POINTS, sobol, rng)).mean())
 
 
 def _on_unit_sphere(unit: Array) -> Array:

@@ -2,7 +2,7 @@
 
 import itertools
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -27,20 +27,27 @@ class Kinked:
     levels: list[Any]  # formulas in the inputs, as data
 
     def __call__(self, inputs: Array, derivative: Derivative) -> Array:
-        def levels(axes: Derivative) -> Array:
-            values = _derivatives(json.dumps(self.levels), inputs.shape[1], axes)(*inputs.T)
-            return np.column_stack([np.broadcast_to(value, len(inputs)) for value in values])[:, :, None]
-
-        # Leibniz's rule: each differentiation falls on φ or on the factor.
         products = sum(
-            levels(tuple(itertools.compress(derivative, on_level)))
-            * self.factors(
-                inputs, tuple(axis for axis, own in zip(derivative, on_level, strict=True) if not own)
-            )[:, None]
-            for on_level in itertools.product((False, True), repeat=len(derivative))
+            level_values(self.levels, inputs, first)[:, :, None] * self.factors(inputs, second)[:, None]
+            for first, second in leibniz(derivative)
         )
-        kinks = np.where(levels(()) < 0, -1, 1) * products
+        kinks = np.where(level_values(self.levels, inputs, ())[:, :, None] < 0, -1, 1) * products
         return np.hstack([self.smooth(inputs, derivative), kinks.reshape(len(inputs), -1)])
+
+
+def leibniz(derivative: Derivative) -> Iterator[tuple[Derivative, Derivative]]:
+    """The terms of a product's derivative: each differentiation falls on the first factor or on the second."""
+    for on_first in itertools.product((False, True), repeat=len(derivative)):
+        on_second = (not one for one in on_first)
+        yield (
+            tuple(itertools.compress(derivative, on_first)),
+            tuple(itertools.compress(derivative, on_second)),
+        )
+
+
+def level_values(levels: list[Any], inputs: Array, derivative: Derivative) -> Array:
+    values = _derivatives(json.dumps(levels), inputs.shape[1], derivative)(*inputs.T)
+    return np.column_stack([np.broadcast_to(value, len(inputs)) for value in values])
 
 
 @lru_cache(maxsize=256)

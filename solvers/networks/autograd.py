@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from pinnarena.solvers.arrays import Array, Resident, on_host
-from pinnarena.solvers.networks.engine.engine import Batches, Losses
+from pinnarena.solvers.networks.engine.engine import Batches, Losses, losses_of
 from pinnarena.solvers.networks.graph.recording import layer_norm
 from pinnarena.solvers.problem import Derivative
 from pinnarena.solvers.residuals import Batch, Block, Selection
@@ -102,7 +102,7 @@ class Autograd:
     def gradient(self, batches: Batches, weights: Mapping[str, float], out: Array) -> Losses:
         """The first tiles of all blocks share one backward pass, and so do the second ones."""
         self._refresh()
-        out[:], losses = 0, Losses()
+        out[:] = 0
         self.latest = [np.empty((len(selection), len(block.names))) for block, selection in batches]
         emphases = [np.ones(len(one)) if one.emphasis is None else one.emphasis for _, one in batches]
         for turn in itertools.zip_longest(*itertools.starmap(_tiles, batches)):
@@ -113,18 +113,18 @@ class Autograd:
                 block, selection = batches[number]
                 outputs, self.latest[number][rows], slopes = self._linearised(block, batch, own)
                 factors = np.outer(
-                    emphases[number][rows], [2 * weights[name] / len(selection) for name in block.names]
+                    emphases[number][rows],
+                    [block.power * weights[name] / len(selection) for name in block.names],
                 )
                 pulls = block.adjoints(
-                    outputs, slopes, list((self.latest[number][rows] * factors).T[:, :, None])
+                    outputs,
+                    slopes,
+                    list((self.latest[number][rows] ** (block.power - 1) * factors).T[:, :, None]),
                 )
                 adjoints += pulls[0]
                 by_unknowns.append(pulls[1])
             out += self._pulled([one for own in jets for one in own], adjoints, np.vstack(by_unknowns))
-        for (block, _), found, emphasis in zip(batches, self.latest, emphases, strict=True):
-            means = np.square(found).mean(axis=0), emphasis @ np.square(found) / len(found)
-            losses += zip(block.names, *(one.tolist() for one in means), strict=True)
-        return losses
+        return [one for pair, own in zip(batches, self.latest, strict=True) for one in losses_of(*pair, own)]
 
     def first_residuals(self) -> Array:
         return np.asarray(self.latest[0])

@@ -12,10 +12,13 @@ from pinnarena.solvers.residuals import Residuals
 class Embedding(nn.Module):
     waves: Tensor  # (coordinates, waves)
 
-    def __init__(self, network: Architecture, residuals: Residuals, rng: np.random.Generator) -> None:
+    def __init__(
+        self, network: Architecture, residuals: Residuals, rng: np.random.Generator, is_local: bool
+    ) -> None:
+        """A network that sees only one subdomain cannot be periodic."""
         super().__init__()
         problem, dimension = residuals.problem, len(residuals.problem.coordinates)
-        conditions = periodic_conditions(problem) if network.periodic else {}
+        conditions = periodic_conditions(problem) if network.periodic and not is_local else {}
         axes = sorted(set(conditions.values()))
         fundamentals = 2 * np.pi * residuals.scaling.half / (problem.domain.high - problem.domain.low)
         random = rng.normal(scale=network.fourier_scale, size=(dimension, network.fourier))

@@ -12,8 +12,10 @@ from torch import nn
 
 from pinnarena.solvers.arrays import Array, Resident
 from pinnarena.solvers.compiling import compiling
+from pinnarena.solvers.geometry.subdomains import Subdomains
 from pinnarena.solvers.method import Setup
 from pinnarena.solvers.networks.autograd import Autograd
+from pinnarena.solvers.networks.decomposed import Decomposed
 from pinnarena.solvers.networks.engine.engine import Engine
 from pinnarena.solvers.networks.engine.memory import padded
 from pinnarena.solvers.networks.graph.graph import Untraceable
@@ -23,21 +25,32 @@ from pinnarena.solvers.networks.kernels.gpu import Gpu
 from pinnarena.solvers.residuals import Residuals
 
 DRIFT = 0.01  # of the outputs' size, far beyond rounding: the module no longer computes what was traced
+AnyEngine = Engine | Decomposed | Autograd
+
+
+def _trained(module: nn.Module) -> list[nn.Parameter]:
+    return [one for one in module.parameters() if one.requires_grad]
 
 
 class Model:
     """`parameters` and `gradient` are NumPy arrays on every device, so each optimiser is written once.
 
-    `build` gives the same module at every call. The last of the `shapes` is that of the problem's unknowns.
+    `build(None)` gives the same module at every call, and with `subdomains`, `build(n)` gives that for n of them. The
+    last of the `shapes` is that of the problem's unknowns.
     """
 
     def __init__(
-        self, build: Callable[[], nn.Module], residuals: Residuals, precision: str, setup: Setup
+        self,
+        build: Callable[[int | None], nn.Module],
+        residuals: Residuals,
+        precision: str,
+        setup: Setup,
+        subdomains: Subdomains | None = None,
     ) -> None:
         problem, dtype = residuals.problem, getattr(torch, precision)
         self.device, self.untraced = setup.device, ""
-        self.module = build().to(dtype)
-        self.shapes = [*(tuple(one.shape) for one in self._trained()), (len(problem.unknowns),)]
+        self.module = build(None).to(dtype)
+        self.shapes = [*(tuple(one.shape) for one in _trained(self.module)), (len(problem.unknowns),)]
         count = sum(map(math.prod, self.shapes))
         self.padded = [torch.zeros(padded(count), dtype=dtype) for _ in range(2)]
         self.tensors = [one[:count] for one in self.padded]
@@ -46,25 +59,35 @@ class Model:
         self.unknowns[:] = residuals.first_guess
         self._adopt()
         self.probes = np.random.default_rng(0).uniform(-1, 1, (8, len(problem.coordinates)))
+
+        @compiling()
+        def engine_of(module: nn.Module, parameters: Array) -> Engine:
+            graph = trace(module, _trained(module), len(problem.coordinates), len(problem.unknowns))
+            device = Cpu(precision, setup.threads) if setup.device == "cpu" else Gpu(precision, setup.device)
+            return Engine(
+                graph, list(dict.fromkeys(residuals.blocks + residuals.trained)), parameters, device
+            )
+
+        def of_some(count: int) -> Engine:
+            module = build(count).to(dtype)
+            size = sum(one.numel() for one in _trained(module))
+            return engine_of(module, np.zeros(size + len(self.unknowns), precision))
+
         try:
-            with compiling():
-                graph = trace(self.module, self._trained(), len(problem.coordinates), len(problem.unknowns))
-                device = (
-                    Cpu(precision, setup.threads) if setup.device == "cpu" else Gpu(precision, setup.device)
-                )
-                self._engine: Engine | Autograd = Engine(graph, residuals.blocks, self.parameters, device)
+            self._engine: AnyEngine = (
+                Decomposed(of_some, subdomains, self.parameters, len(self.unknowns))
+                if subdomains
+                else engine_of(self.module, self.parameters)
+            )
             self.attributes = Attributes(self.module)
         except Untraceable as error:
-            self.module = build().to(dtype)
+            self.module = build(None).to(dtype)
             self._adopt()
             self._use_autograd(error)
 
-    def _trained(self) -> list[nn.Parameter]:
-        return [one for one in self.module.parameters() if one.requires_grad]
-
     def _adopt(self) -> None:
         """The module's parameters become views of the flat ones."""
-        for parameter, view in zip(self._trained(), self.split(self.tensors[0]), strict=False):
+        for parameter, view in zip(_trained(self.module), self.split(self.tensors[0]), strict=False):
             parameter.data = view.copy_(parameter.detach())
 
     def _use_autograd(self, cause: Untraceable) -> None:
@@ -74,7 +97,7 @@ class Model:
         )
 
     @property
-    def engine(self) -> Engine | Autograd:
+    def engine(self) -> AnyEngine:
         """A part may have changed the module, as one that anneals a scale does."""
         if not self.untraced:
             try:
@@ -85,7 +108,7 @@ class Model:
 
     def verify(self) -> None:
         """Finds the changes that no attribute shows, such as one to a global variable."""
-        if isinstance(engine := self.engine, Engine):
+        if not isinstance(engine := self.engine, Autograd):
             with torch.no_grad():
                 theirs = self.module(self.tensors[0].new_tensor(self.probes)).numpy()
             ours = engine.values(self.probes)[:, : theirs.shape[1]]
@@ -93,7 +116,7 @@ class Model:
                 self._use_autograd(Untraceable("a value outside the module, which changes during training"))
 
     @contextmanager
-    def evaluating(self) -> Iterator[Engine | Autograd]:
+    def evaluating(self) -> Iterator[AnyEngine]:
         """Within this, the engine leaves the module as it is."""
         if isinstance(engine := self.engine, Autograd):
             self.module.eval()
@@ -110,13 +133,18 @@ class Model:
 
     def resident(self, values: Array) -> Resident:
         """Where Jacobians are kept."""
-        on_host = self.device == "cpu" or self.untraced
-        return values if on_host else torch.tensor(values, dtype=self.tensors[0].dtype, device=self.device)
+        return (
+            values if self._on_host else torch.tensor(values, dtype=self.tensors[0].dtype, device=self.device)
+        )
 
     def empty(self, *shape: int) -> Resident:
-        if isinstance(self.engine, Autograd) or self.device == "cpu":
+        if self._on_host:
             return np.empty(shape, self.parameters.dtype)
         return self.tensors[0].new_empty(shape, device=self.device)
+
+    @property
+    def _on_host(self) -> bool:
+        return self.device == "cpu" or not isinstance(self.engine, Engine)
 
     def state_dict(self) -> dict[str, Any]:
         buffers = dict(self.module.named_buffers()) if self.untraced else {}

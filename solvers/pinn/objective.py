@@ -7,9 +7,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from pinnarena.solvers.arrays import Array, Resident
-from pinnarena.solvers.networks.engine.engine import Losses
+from pinnarena.solvers.errors import InputError
+from pinnarena.solvers.networks.decomposed import Decomposed
+from pinnarena.solvers.networks.engine.engine import Losses, losses_of
 from pinnarena.solvers.networks.model import Model
+from pinnarena.solvers.pinn.parts import NO_SQUARES
 from pinnarena.solvers.residuals import Block, Selection
+from pinnarena.solvers.sparse import SparseRows
 
 
 class Objective:
@@ -26,11 +30,14 @@ class Objective:
     """
 
     def __init__(self, model: Model, names: Sequence[str]) -> None:
-        self.model, self.parameters, self.gradient = model, model.parameters, model.gradient
+        self.use(model)
         self.batches: list[tuple[Block, Selection]] = []
         self.weights, self.losses = dict.fromkeys(names, 1.0), dict[str, float]()
         self.total, self.revision, self.converged = math.inf, 0, False
         self._first: Array | None = None
+
+    def use(self, model: Model) -> None:
+        self.model, self.parameters, self.gradient = model, model.parameters, model.gradient
 
     @property
     def terms(self) -> list[str]:
@@ -59,11 +66,12 @@ class Objective:
 
     def residuals(self) -> Array:
         """The vector whose squares add up to the weighted loss."""
-        found, losses = list(itertools.starmap(self.model.engine.residuals, self.batches)), Losses()
-        for (block, batch), own in zip(self.batches, found, strict=True):
-            means = np.square(own).mean(axis=0), _emphasis(batch) @ np.square(own)
-            losses += zip(block.names, *(one.tolist() for one in means), strict=True)
-        self._tally(losses)
+        if any(block.power == 1 for block, _ in self.batches):
+            raise InputError(NO_SQUARES)
+        found = list(itertools.starmap(self.model.engine.residuals, self.batches))
+        self._tally(
+            [one for pair, own in zip(self.batches, found, strict=True) for one in losses_of(*pair, own)]
+        )
         self._first = found[0] if found else None
         return np.concatenate(
             [
@@ -83,6 +91,17 @@ class Objective:
         for pair, own, span in zip(self.batches, factors, itertools.pairwise(ends), strict=True):
             self.model.engine.jacobian(*pair, own, columns[:, slice(*span)].reshape(-1, *own.shape))
         return columns.T
+
+    def sparse_jacobian(self) -> SparseRows | None:
+        """The same, if the network has subdomains."""
+        if not isinstance(engine := self.model.engine, Decomposed):
+            return None
+        groups, first = [], 0
+        for pair in self.batches:
+            own = engine.sparse_jacobian(*pair, factors := self._factors(*pair))
+            groups += [rows._replace(numbers=first + rows.numbers) for rows in own]
+            first += factors.size
+        return SparseRows(groups, (first, len(self.parameters)))
 
     def alone(self, *names: str, rows: slice = slice(None)) -> "Objective":
         """These terms, unweighted, on these `rows` of their batches."""

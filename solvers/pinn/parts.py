@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from pinnarena.solvers.pinn.objective import Objective
 
 State = TypeVar("State")
+NO_SQUARES = "an energy is no sum of squares, so it needs an optimiser that uses only its gradient"
 
 
 class Interior(Protocol):
@@ -155,6 +156,10 @@ class Optimiser(Part[State]):
     def step(self, run: Run, state: State, factor: float) -> None:
         """Changes `run.objective.parameters` in place, at `factor` times its own rate."""
 
+    def widened(self, run: Run, state: State) -> State:
+        """The state after the network has grown, and `run.objective` has new arrays."""
+        return self.init(run)
+
     def holds_batch(self, run: Run, state: State) -> bool:
         """Whether it compares losses from step to step, so that its points must stay the same."""
         return self.searches
@@ -163,6 +168,11 @@ class Optimiser(Part[State]):
     def most_parameters(self) -> float:
         """The size of the largest network that it can train."""
         return math.inf
+
+    @property
+    def needs_squares(self) -> bool:
+        """Whether it works on the residuals and their Jacobian, which an energy does not have."""
+        return False
 
 
 class Function(Part[dict[str, Array]]):

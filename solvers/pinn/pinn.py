@@ -1,5 +1,6 @@
 """The physics-informed neural network, as a composition of parts."""
 
+import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Annotated, Any, Literal
@@ -11,16 +12,20 @@ from pinnarena.solvers.errors import InputError
 from pinnarena.solvers.method import Method, Setup, Solver
 from pinnarena.solvers.networks.architectures import MLP, Architecture
 from pinnarena.solvers.pinn import parts
+from pinnarena.solvers.pinn.growth import Growth
 from pinnarena.solvers.pinn.optimisers.adam import Adam
+from pinnarena.solvers.pinn.optimisers.gauss_newton import GaussNewton
 from pinnarena.solvers.pinn.optimisers.torch_optim import AnyOptimiser, as_optimiser
-from pinnarena.solvers.pinn.parts import Function, Part, Run
+from pinnarena.solvers.pinn.parts import NO_SQUARES, Function, Part, Run
 from pinnarena.solvers.pinn.schedules import StepDecay
 from pinnarena.solvers.pinn.weights import Penalty
 from pinnarena.solvers.problem import MOST_POINTS, Problem, Sampler
 from pinnarena.solvers.problem.analysis.ansatz import ansatz_of
+from pinnarena.solvers.residuals.decomposition import SubdomainCount, counts_of, why_no_subdomains
+from pinnarena.solvers.residuals.residuals import Loss, why_not
 from pinnarena.solvers.residuals.scaling import Inputs
 from pinnarena.solvers.revisions import labelled
-from pinnarena.solvers.settings import Choice, Configurable, Count, Search
+from pinnarena.solvers.settings import Choice, Configurable, Count, Positive, Search
 from pinnarena.solvers.windows import WindowCount, Windows, why_no_windows
 
 Points = Annotated[int, Field(ge=1, le=MOST_POINTS)]
@@ -67,6 +72,12 @@ class Pinn(Configurable, Method):
         condition_batch: Points a step on each side of a condition.
         most_steps: After how many steps it stops, if the budget allows more.
         windows: In how many windows of time the problem is solved, each by a fresh network, or adaptive.
+        subdomains: How many overlapping subdomains lie along time and along the longest side, each with a network.
+        loss: strong has the residuals at the points, and weak their integrals against a test function at each point.
+            energy is the Deep Ritz method.
+        pseudo_step: The length τ of a step in pseudo-time, which adds (u − u_previous) / τ to each equation.
+        pseudo_steps: Into how many such steps the budget is cut.
+        growth: A `Growth`, which adds points and widens the network as they are resampled.
 
     Examples:
         >>> method = Pinn(MLP(width=20), Lbfgs(), weighting=Penalty(100), precision="float64")
@@ -95,6 +106,11 @@ class Pinn(Configurable, Method):
     condition_batch: Points | None = None
     most_steps: Count | None = None
     windows: WindowCount = 1
+    subdomains: SubdomainCount = 1
+    loss: Loss = "strong"
+    pseudo_step: Annotated[Positive | None, Search(0.03, 30.0)] = None
+    pseudo_steps: Count = 200
+    growth: Annotated[Growth | None, Choice("growth")] = None
 
     def __post_init__(self) -> None:
         if not isinstance(self.network, Architecture | type) and (
@@ -109,14 +125,22 @@ class Pinn(Configurable, Method):
             is_function = callable(part) and not (isinstance(part, type) and issubclass(part, Configurable))
             if not (isinstance(part, base) or is_function or part is getattr(Pinn, name, ...)):
                 raise InputError(f"{name} takes a function or an instance of {base.__name__}, not {part!r}")
-        for _, reason in self.unread(vars(self)):
-            if self.schedule != StepDecay():
-                raise InputError(f"the schedule would have no effect: {reason}")
+        if self.schedule != StepDecay() and (reason := dict(self.unread(vars(self))).get("schedule")):
+            raise InputError(f"the schedule would have no effect: {reason}")
+        if self.loss == "energy" and as_optimiser(self.optimiser).needs_squares:
+            raise InputError(NO_SQUARES)
+        for name in ("attention", "resampling", "curriculum") if self.loss == "energy" else ():
+            if getattr(self, name):
+                raise InputError(f"{name} goes by squared residuals, so it cannot be used with loss=energy")
 
     @staticmethod
     def unread(fields: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
         if getattr(fields["optimiser"], "searches", False):
             yield "schedule", f"{type(fields['optimiser']).__name__} has no learning rate"
+        if not fields["resampling"]:
+            yield "growth", "it needs resampling, such as resampling=rad"
+        if not fields["pseudo_step"]:
+            yield "pseudo_steps", "it needs pseudo-time, such as pseudo_step=1"
 
     def parts(self) -> dict[str, Any]:
         """By field, with each function wrapped as a `Part`."""
@@ -129,14 +153,28 @@ class Pinn(Configurable, Method):
     def unsupported(self, problem: Problem) -> str | None:
         if self.windows != 1 and (reason := why_no_windows(problem)):
             return reason
+        if self.subdomains > 1 and (reason := why_no_subdomains(problem, self.subdomains)):
+            return reason
+        if reason := why_not(problem, self.loss):
+            return reason
         if self.curriculum and problem.ramp is None:
             return "the problem declares no coefficient to ramp"
         if self.exact and not ansatz_of(problem, bool(self.curriculum)).conditions:
             return "it has no initial or Dirichlet condition with smooth data to build in"
-        most = as_optimiser(self.optimiser).most_parameters
-        if isinstance(self.network, Architecture) and (size := self.network.size(problem)) > most:
-            return f"its dense matrix is limited to {most:,} parameters, and the network has {size:,}"
-        return next(filter(None, (part.unsupported(problem) for part in self.parts().values())), None)
+        reasons = self.too_large(problem), *(part.unsupported(problem) for part in self.parts().values())
+        return next(filter(None, reasons), None)
+
+    def too_large(self, problem: Problem) -> str | None:
+        """With subdomains, Gauss–Newton's largest dense matrix is that of one slice across their grid."""
+        most, counts = (
+            as_optimiser(self.optimiser).most_parameters,
+            counts_of(problem, self.subdomains).tolist(),
+        )
+        coupled = math.prod(counts) // (max(counts) if isinstance(self.optimiser, GaussNewton) else 1)
+        if isinstance(self.network, Architecture):
+            if (size := self.network.size(problem) * (coupled if self.subdomains > 1 else 1)) > most:
+                return f"its dense matrix is limited to {most:,} parameters, and the network has {size:,}"
+        return None
 
     def prepare(self, problem: Problem, device: str) -> None:
         import torch

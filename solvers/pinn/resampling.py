@@ -5,19 +5,26 @@ from dataclasses import dataclass
 from typing import Annotated
 
 import numpy as np
+from pydantic import Field
 
 from pinnarena.solvers.arrays import Array
-from pinnarena.solvers.pinn.parts import Run
+from pinnarena.solvers.pinn.parts import Resampling, Run
 from pinnarena.solvers.revisions import labelled
-from pinnarena.solvers.settings import Configurable, Count, NonNegative, Search, Setting, UpToAThousand
+from pinnarena.solvers.settings import Count, NonNegative, Search, Setting, UpToAThousand
 
 MOST_CANDIDATES = 2**24
 AT_ONCE = 8  # candidates for each point: with an integral, each of them has hundreds of nodes
 
 
+@dataclass
+class Candidates:
+    points: Array
+    sizes: Array  # the moving average of |r|ᵏ / mean|r|ᵏ
+
+
 @labelled("rad", "resampling")
 @dataclass(frozen=True)
-class ResidualAdaptive(Configurable):
+class ResidualAdaptive(Resampling[Candidates]):
     """RAD: points are drawn anew with a density ∝ |r|ᵏ / mean|r|ᵏ + c (Wu, Zhu, Tan, Kartha and Lu 2023).
 
     Args:
@@ -25,23 +32,34 @@ class ResidualAdaptive(Configurable):
         k: The power of the residual.
         c: The uniform part of the density.
         candidates: From how many uniform candidates each point is drawn.
+        memory: With more than 0, the candidates stay, and each keeps this share of its density from draw to draw.
+            A place then keeps its points after they have brought its residual down.
     """
 
     every: Annotated[Count, Setting("resample_every"), Search(5, 2000)] = 500
     k: Annotated[NonNegative, Setting("rad_k"), Search(0.5, 2.0)] = 1.0
     c: Annotated[NonNegative, Setting("rad_c")] = 1.0
     candidates: UpToAThousand = 50
+    memory: Annotated[float, Field(ge=0, lt=1), Setting("rad_memory")] = 0.0
 
-    def __call__(self, run: Run) -> Array | None:
+    def init(self, run: Run) -> Candidates:
+        return Candidates(np.empty((0, len(run.problem.coordinates))), np.empty(0))
+
+    def step(self, run: Run, state: Candidates) -> Array | None:
         if not run.steps or run.steps % self.every:
             return None
-        count = run.interior.in_use
-        pool = run.interior.sample(min(self.candidates * count, MOST_CANDIDATES), run.rng)
+        count, pool = run.interior.in_use, state.points
+        if (lacking := min(self.candidates * count, MOST_CANDIDATES) - len(pool)) > 0:
+            pool = np.vstack([pool, run.interior.sample(lacking, run.rng)])
         pieces = np.array_split(pool, math.ceil(len(pool) / (AT_ONCE * count)))
         sizes = (
             np.linalg.norm(np.vstack([run.interior.residuals(piece) for piece in pieces]), axis=1) ** self.k
         )
         if not 0 < sizes.mean() < np.inf:
             return None
-        density = sizes / sizes.mean() + self.c
+        sizes /= sizes.mean()
+        if self.memory:
+            sizes[: len(state.sizes)] += self.memory * (state.sizes - sizes[: len(state.sizes)])
+            state.points, state.sizes = pool, sizes
+        density = sizes + self.c
         return run.rng.choice(pool, count, replace=False, p=density / density.sum())

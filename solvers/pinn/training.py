@@ -1,6 +1,8 @@
 """One run of a PINN: the order in which its parts act."""
 
 import copy
+import math
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,13 +12,14 @@ from pinnarena.solvers.arrays import Array
 from pinnarena.solvers.compiling import compiling
 from pinnarena.solvers.errors import unknown
 from pinnarena.solvers.method import Setup, Solver
-from pinnarena.solvers.networks.architectures import Architecture
+from pinnarena.solvers.networks.architectures import MLP, Architecture, Siren
+from pinnarena.solvers.networks.autograd import Autograd
+from pinnarena.solvers.networks.decomposed import Blend
 from pinnarena.solvers.networks.embedding import Embedding
-from pinnarena.solvers.networks.engine.engine import Engine
-from pinnarena.solvers.networks.graph.exported import exported
 from pinnarena.solvers.networks.model import Model
 from pinnarena.solvers.networks.modules import Scaled, constrained, kinked, module_of
 from pinnarena.solvers.pinn import states
+from pinnarena.solvers.pinn.growth import MORE, Growth, widen
 from pinnarena.solvers.pinn.objective import Objective
 from pinnarena.solvers.pinn.parts import PointWeights, Run, Stage
 from pinnarena.solvers.pinn.training_set import TrainingSet
@@ -24,6 +27,8 @@ from pinnarena.solvers.portable import Outputs
 from pinnarena.solvers.problem import Problem
 from pinnarena.solvers.problem.analysis.ansatz import ansatz_of
 from pinnarena.solvers.residuals import Quadrature, Selection, compile_problem
+from pinnarena.solvers.residuals.decomposition import subdomains_of
+from pinnarena.solvers.settings import MOST_WIDTH
 
 if TYPE_CHECKING:
     from pinnarena.solvers.pinn.pinn import Pinn
@@ -35,26 +40,39 @@ class Training(Solver):
     """`parts` and their `states` are by the name of the field of `Pinn` that holds them."""
 
     def __init__(self, method: "Pinn", problem: Problem, setup: Setup) -> None:
-        self.method, self.problem = method, problem
+        self.method, self.problem, self.setup = method, problem, setup
         self.precision = dtype = "float64" if method.precision == "float64" else "float32"
         if method.precision == "tf32" and setup.device == "cuda":
             self.precision = torch.backends.cuda.matmul.fp32_precision = "tf32"
         # Separate streams: methods that share a network start from the same weights, points and batches.
-        for_weights, for_points, self.rng = np.random.default_rng(setup.seed).spawn(3)
-        self.residuals = compile_problem(problem, method.scale, QUADRATURE[dtype], method.inputs)
+        self.for_weights, for_points, self.rng = np.random.default_rng(setup.seed).spawn(3)
+        self.residuals = residuals = compile_problem(
+            problem, method.scale, QUADRATURE[dtype], method.inputs, method.loss, bool(method.pseudo_step)
+        )
         self.exact = frozenset[str]()  # the conditions that hold whatever the parameters
-        self.model = Model(lambda: self._module(copy.deepcopy(for_weights)), self.residuals, dtype, setup)
-        self.parameter_count = len(self.model.parameters)
-        self.objective = Objective(self.model, [term.name for term in problem.terms])
+        self.subdomains = (
+            subdomains_of(problem, residuals.scaling, method.subdomains) if method.subdomains > 1 else None
+        )
+        self.energies = [name for block in residuals.trained if block.power == 1 for name in block.names]
+        self.objective = Objective(self._build(method.network), [term.name for term in problem.terms])
         self.data = TrainingSet(method, self.residuals, self.objective, for_points, self.exact)
         self.steps, self.rate_factor, self.parts = 0, 1.0, method.parts()
         self.states = {name: part.init(self.view(0)) for name, part in self.parts.items()}
 
-    def _module(self, rng: np.random.Generator) -> torch.nn.Module:
-        network, problem, fields = self.method.network, self.problem, len(self.problem.fields)
+    def _build(self, network: Any) -> Model:
+        def module(count: int | None) -> torch.nn.Module:
+            return self._module(network, copy.deepcopy(self.for_weights), count)
+
+        dtype = "float64" if self.precision == "float64" else "float32"
+        self.network, self.model = network, Model(module, self.residuals, dtype, self.setup, self.subdomains)
+        self.parameter_count = len(self.model.parameters)
+        return self.model
+
+    def _module(self, network: Any, rng: np.random.Generator, count: int | None) -> torch.nn.Module:
+        problem, fields = self.problem, len(self.problem.fields)
         scaling, copies = self.residuals.scaling, 1 + len(problem.interfaces)
         if isinstance(network, Architecture):
-            embedding = Embedding(network, self.residuals, rng)
+            embedding = Embedding(network, self.residuals, rng, bool(self.subdomains))
             module, self.exact = module_of(network, embedding, fields * copies, rng), embedding.exact
         else:
             torch.manual_seed(rng.integers(2**63))
@@ -63,6 +81,8 @@ class Training(Solver):
                 np.tile(scaling.amplitudes[:fields], copies),
                 np.pad(scaling.offsets[:fields], (0, fields * (copies - 1))),
             )
+        if self.subdomains:
+            module = Blend(module, self.subdomains, count)
         if problem.interfaces:
             with compiling():
                 module, self.exact = kinked(module, self.residuals), frozenset()
@@ -93,8 +113,14 @@ class Training(Solver):
         if (stage := self._step("curriculum", run) or data.draw.stage) != data.draw.stage:
             data.change(stage, data.draw.resampled)
         if stage.number and (points := self._step("resampling", run)) is not None:
+            if growth := self.method.growth:
+                self._grow(growth, points, run)
             data.change(stage, points)
             self.states = {name: part.resampled(run, self.states[name]) for name, part in self.parts.items()}
+        if self.method.pseudo_step:
+            data.step_pseudo_time(
+                int(progress * self.method.pseudo_steps), self.method.pseudo_step, self.predict
+            )
         data.next_batch(self.rng)
         if attends := bool(attention and stage.number):
             block, batch = objective.batches[0]
@@ -102,6 +128,8 @@ class Training(Solver):
         weights = objective.weights | dict(self._step("weighting", run))
         if len(weights) > len(objective.weights):
             raise unknown("term", str(list(weights)[-1]), objective.weights)
+        for name in self.energies[1:]:  # a flux condition is part of the equation's energy
+            weights[name] = weights[self.energies[0]]
         objective.revision += attends or weights != objective.weights
         objective.weights, self.rate_factor = weights, self._step("schedule", run)
         optimiser.step(run, self.states["optimiser"], self.rate_factor)
@@ -109,6 +137,20 @@ class Training(Solver):
             attention.observe(run, self.states["attention"], np.square(objective.first_residuals).sum(axis=1))
         self.steps += 1
         self.done = self.steps == self.method.most_steps or (objective.converged and self._is_target(stage))
+
+    def _grow(self, growth: Growth, resampled: Array, run: Run) -> None:
+        self.data.grow(growth, resampled, self.rng)
+        if self.data.draw.resamplings % growth.widen_every or not isinstance(self.network, MLP | Siren):
+            return
+        wider = replace(self.network, width=min(math.ceil(MORE * self.network.width), MOST_WIDTH))
+        if not replace(self.method, network=wider).too_large(self.problem):
+            self._widen(wider, run)
+
+    def _widen(self, network: Any, run: Run) -> None:
+        narrow, wide = self.model, self._build(network)
+        widen(narrow.split(narrow.parameters), wide.split(wide.parameters))
+        self.objective.use(wide)
+        self.states["optimiser"] = self.parts["optimiser"].widened(run, self.states["optimiser"])
 
     def _is_target(self, stage: Stage) -> bool:
         ramp = self.problem.ramp
@@ -122,9 +164,9 @@ class Training(Solver):
             return self.residuals.outputs(engine.values, self.model.unknowns)(points)
 
     def export(self) -> Outputs | None:
-        if not isinstance(engine := self.model.engine, Engine):
+        if isinstance(engine := self.model.engine, Autograd):
             return None
-        return self.residuals.outputs(exported(engine.graph, self.model.parameters), self.model.unknowns)
+        return self.residuals.outputs(engine.export(), self.model.unknowns)
 
     def losses(self) -> dict[str, float]:
         self.model.verify()
@@ -146,9 +188,12 @@ class Training(Solver):
         return [self.model, self.rng, self.data.draw, self.states, self.steps, loss]
 
     def state(self) -> dict[str, Any]:
-        return {"training": states.save(self._changing())}
+        width = None if self.network is self.method.network else self.network.width
+        return {"training": states.save(self._changing()), "width": width}
 
     def restore(self, state: dict[str, Any]) -> None:
+        if width := state.get("width"):
+            self._widen(replace(self.network, width=width), self.view(0))
         *_, self.states, self.steps, loss = states.restore(self._changing(), state["training"])
         vars(self.objective).update(loss)
         self.data.bound = {}

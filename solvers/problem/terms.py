@@ -29,6 +29,7 @@ class Probe:
 class Integral:
     integrand: sp.Expr
     limits: Limits  # innermost first, as in SymPy
+    nodes: int | None = None  # of a Gauss rule along each variable, if the rule is not to be chosen by trial
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,7 @@ class Term:
     residual: Residual
     region: Region
     is_equation: bool  # else a condition
+    is_energy: bool = False  # whether the loss has its mean, and not its mean square
 
 
 class Parser:

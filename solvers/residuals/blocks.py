@@ -20,7 +20,7 @@ from pinnarena.solvers.problem.terms import Integral
 from pinnarena.solvers.residuals.batches import Batch
 from pinnarena.solvers.residuals.collapse import collapse
 from pinnarena.solvers.residuals.jets import Jet
-from pinnarena.solvers.residuals.quadrature import Quadrature, Rule
+from pinnarena.solvers.residuals.quadrature import Quadrature, Rule, gauss_legendre
 from pinnarena.solvers.residuals.scaling import Scaling
 
 
@@ -39,22 +39,29 @@ class Block:
 
     The `residuals` are formulas in the `reads`, the `knowns`, the unknowns, and the sums of the `summands`.
 
-    Building one only compiles. `with_rules` gives the block that can be evaluated.
+    A point has the coordinates, the region's extras, and then these `extras`. Building a block only compiles.
+    `with_rules` gives the block that can be evaluated.
     """
 
     rules: dict[Limits, Rule]
     quadrature_error: float
 
     def __init__(
-        self, problem: Problem, terms: Sequence[Term], scaling: Scaling, quadrature: Quadrature
+        self,
+        problem: Problem,
+        terms: Sequence[Term],
+        scaling: Scaling,
+        quadrature: Quadrature,
+        extras: Sequence[sp.Symbol] = (),
     ) -> None:
         self.quadrature = quadrature
         self.problem, self.scaling = problem, scaling
         self.names = [term.name for term in terms]
         self.region, self.is_equation = terms[0].region, terms[0].is_equation
+        self.power = 1 if terms[0].is_energy else 2  # of a residual in the loss
         probes = {symbol: probe for term in terms for symbol, probe in term.residual.probes.items()}
         integrals = {symbol: item for term in terms for symbol, item in term.residual.integrals.items()}
-        self.variables = [*problem.coordinates, *self.region.extras, *problem.coefficients]
+        self.variables = [*problem.coordinates, *self.region.extras, *extras, *problem.coefficients]
         self.variables += dict.fromkeys(limit[0] for item in integrals.values() for limit in item.limits)
 
         # From here on a probe's or an unknown's symbol stands for the model's output, in the model's own units.
@@ -82,7 +89,10 @@ class Block:
         self.reads = reads
 
         self._ends = {item.limits: self._compile_ends(item.limits) for item in integrals.values()}
-        self._trials = [(item.limits, self._compile_trial(item, probes)) for item in integrals.values()]
+        self._rules = {item.limits: gauss_legendre(item.nodes) for item in integrals.values() if item.nodes}
+        self._trials = [
+            (item.limits, self._compile_trial(item, probes)) for item in integrals.values() if not item.nodes
+        ]
         self._compile(
             residuals, integrands, {symbol: item.limits for symbol, item in integrals.items()}, reads
         )
@@ -151,7 +161,7 @@ class Block:
     def with_rules(self) -> "Block":
         """A copy with a rule for each integral. That is numerical work, so every run does it for itself."""
         block = copy.copy(self)
-        block.rules, block.quadrature_error = {}, 0.0
+        block.rules, block.quadrature_error = dict(self._rules), 0.0
         for limits, integrand in self._trials:
             points = self.region.sample(32, uniform, np.random.default_rng(0))[:32]
             integrate = partial(

@@ -1,20 +1,42 @@
 """A whole problem compiled into blocks. Every method works from this one form."""
 
 import copy
+from collections.abc import Sequence
 from functools import lru_cache
+from typing import Literal
 
 import numpy as np
 
 from pinnarena.solvers.arrays import Array
 from pinnarena.solvers.portable import Function, Outputs
-from pinnarena.solvers.problem import Problem
+from pinnarena.solvers.problem import Problem, Term
 from pinnarena.solvers.residuals.blocks import Block
+from pinnarena.solvers.residuals.energy import Energy, why_no_energy
+from pinnarena.solvers.residuals.pseudo_time import extras_of, relaxed
 from pinnarena.solvers.residuals.quadrature import Quadrature
 from pinnarena.solvers.residuals.scaling import Inputs, Scaling
+from pinnarena.solvers.residuals.weak import weak_terms, why_not_weak
+
+Loss = Literal["strong", "weak", "energy"]
+
+
+def why_not(problem: Problem, loss: Loss) -> str | None:
+    """Why the problem has no loss of this form, if it has none."""
+    return None if loss == "strong" else why_not_weak(problem) if loss == "weak" else why_no_energy(problem)
 
 
 class Residuals:
-    def __init__(self, problem: Problem, scale: bool, quadrature: Quadrature, inputs: Inputs | None) -> None:
+    """`blocks` hold the problem as it is stated, and `trained` hold what a method minimises, in the same order."""
+
+    def __init__(
+        self,
+        problem: Problem,
+        scale: bool,
+        quadrature: Quadrature,
+        inputs: Inputs | None,
+        loss: Loss,
+        pseudo_time: bool,
+    ) -> None:
         self.problem = problem
         self.scaling = Scaling.of(problem) if scale else Scaling.none(problem)
         if inputs:
@@ -22,12 +44,23 @@ class Residuals:
         self.first_guess = (
             np.array(list(problem.unknowns.values())) / self.scaling.amplitudes[len(problem.fields) :]
         )
-        self.blocks = [
-            Block(
-                problem, [term for term in problem.terms if term.region == region], self.scaling, quadrature
+        stated, terms = problem.terms, self._terms(loss, pseudo_time)
+        self.blocks, self.trained = list[Block](), list[Block]()
+        for region in dict.fromkeys(term.region for term in stated):
+            own, changed = (
+                [one[i] for i, term in enumerate(stated) if term.region == region] for one in (stated, terms)
             )
-            for region in dict.fromkeys(term.region for term in problem.terms)
-        ]
+            self.blocks.append(block := Block(problem, own, self.scaling, quadrature))
+            extras = extras_of(problem) if pseudo_time and block.is_equation else ()
+            self.trained.append(
+                block if changed == own else Block(problem, changed, self.scaling, quadrature, extras)
+            )
+
+    def _terms(self, loss: Loss, pseudo_time: bool) -> Sequence[Term]:
+        problem = self.problem
+        terms = weak_terms(problem) if loss == "weak" else problem.terms
+        terms = relaxed(problem, terms, self.scaling) if pseudo_time else terms
+        return Energy(problem, terms[0], self.scaling).terms() if loss == "energy" else terms
 
     def outputs(self, model: Function, unknowns: Array) -> Outputs:
         problem, scaling = self.problem, self.scaling
@@ -48,9 +81,17 @@ _compiled = lru_cache(maxsize=16)(Residuals)
 
 
 def compile_problem(
-    problem: Problem, scale: bool, quadrature: Quadrature, inputs: Inputs | None = None
+    problem: Problem,
+    scale: bool,
+    quadrature: Quadrature,
+    inputs: Inputs | None = None,
+    loss: Loss = "strong",
+    pseudo_time: bool = False,
 ) -> Residuals:
     """The symbolic work is done once in a process. The rules for integrals are chosen at every call."""
-    residuals = copy.copy(_compiled(problem, scale, quadrature, inputs))
-    residuals.blocks = [block.with_rules() for block in residuals.blocks]
+    residuals = copy.copy(_compiled(problem, scale, quadrature, inputs, loss, pseudo_time))
+    ruled = {block: block.with_rules() for block in dict.fromkeys([*residuals.blocks, *residuals.trained])}
+    residuals.blocks, residuals.trained = (
+        [ruled[one] for one in own] for own in (residuals.blocks, residuals.trained)
+    )
     return residuals

@@ -10,16 +10,24 @@ from pinnarena.solvers.compiling import compiling
 from pinnarena.solvers.networks.engine.memory import Memory, padded
 from pinnarena.solvers.networks.engine.passes import Passes
 from pinnarena.solvers.networks.engine.program import Network, Program, Purpose
+from pinnarena.solvers.networks.graph.exported import exported
 from pinnarena.solvers.networks.graph.graph import Graph, operand
 from pinnarena.solvers.networks.graph.statement import Statement
 from pinnarena.solvers.networks.kernels.cpu import Cpu
 from pinnarena.solvers.networks.kernels.instructions import Instruction, Result, Stage, in_full
+from pinnarena.solvers.portable import Function
 from pinnarena.solvers.residuals import Batch, Block, Jet, Selection
 
 Batches = Sequence[tuple[Block, Selection]]
 Losses = list[tuple[str, float, float]]  # each term's mean square, without and with the weights of its points
 MOST_PLANS = 256
 AT_ONCE = 2**15  # points of a prediction
+
+
+def losses_of(block: Block, selection: Selection, residuals: Array) -> Losses:
+    terms = residuals**block.power
+    weighted = terms if selection.emphasis is None else selection.emphasis[:, None] * terms
+    return list(zip(block.names, terms.mean(axis=0).tolist(), weighted.mean(axis=0).tolist(), strict=True))
 
 
 class Plan(NamedTuple):
@@ -43,7 +51,8 @@ class Engine:
         self.prelude = Stage(list(self.weights.forward()))
         self.statements: dict[Block | None, Statement] = {None: Statement.of_values(outputs)}
         self.statements |= {block: Statement.of(block, outputs) for block in blocks}
-        self.places = {name: 2 * i for i, name in enumerate(name for block in blocks for name in block.names)}
+        names = dict.fromkeys(name for block in blocks for name in block.names)
+        self.places = {name: 2 * i for i, name in enumerate(names)}
         self.losses = device.shared((device.threads, padded(2 * len(self.places))), "float64")
         self.programs: dict[Any, tuple[Program, list[list[Instruction]], Resident]] = {}
         self.plans: dict[Any, Plan] = {}
@@ -152,3 +161,6 @@ class Engine:
                 program.load(Selection(selection.whole, rows, len(rows) * factors[tile, term]), only)
                 self._run(plan)
                 out[:, tile, term] = plan.columns[:, : len(rows)]
+
+    def export(self) -> Function:
+        return exported(self.graph, self.parameters)

@@ -173,15 +173,16 @@ class Program:
         operands = [passes.values.at(outputs), Memory(self.device, self.factors.tensor).at(terms)]
         operands += [self._listed(self.weights.tensor, row) for row in (0, 1)]
         residual, factor, even, weight = map(operand, range(4))
+        half_slope, loss = (residual, residual**2) if self.statement.power == 2 else (0.5, residual)
         results = [Result(self._listed(self.residuals.tensor, terms), [residual])]
         if self.purpose != "residuals":
-            pull = factor * weight * (residual if self.purpose == "gradient" else 1)
+            pull = factor * weight * (half_slope if self.purpose == "gradient" else 1)
             results.append(Result(passes.values.at(passes.adjoint_rows(outputs)), [pull]))
             yield from passes.clear()
         if losses is not None:
             squares = passes.values.like(2 * self.terms)
             results += [
-                Result(squares.at(2 * terms + i), [one * residual**2]) for i, one in enumerate((even, weight))
+                Result(squares.at(2 * terms + i), [one * loss]) for i, one in enumerate((even, weight))
             ]
         yield elementwise(results, operands)
         if losses is not None:

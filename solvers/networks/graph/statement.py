@@ -51,6 +51,7 @@ class Statement(Graph):
 
     def __init__(self, shapes: Sequence[tuple[int, int, int]], knowns: int) -> None:
         super().__init__()
+        self.power = 2  # of a residual in the loss
         self.sites = [self.new(True, int(np.prod(shape))).numbers.reshape(shape) for shape in shapes]
         self.sought, self.inputs = Values(True, np.arange(self.sizes[True])), self.new(True, knowns)
 
@@ -59,6 +60,7 @@ class Statement(Graph):
         points = block.region.sample(16, uniform, np.random.default_rng(0))[:1]
         widths = block.bind(points, block.problem.coefficients).widths
         graph = cls([(block.nodes(site), len(site.jet), outputs) for site in block.sites], sum(widths))
+        graph.power = block.power
         numbers = {
             symbol: graph.sites[site][:, stream, field]
             for symbol, (site, stream, field) in block.reads.items()

@@ -39,7 +39,7 @@ class NaturalGradient(Optimiser[None]):
     A step solves the undamped Gram system by least squares, and takes the best length of 1, 1/2, … 2⁻³⁰.
     """
 
-    searches, most_parameters = True, MOST_DENSE
+    searches, needs_squares, most_parameters = True, True, MOST_DENSE
 
     def init(self, run: Run) -> None:
         import scipy.linalg  # noqa: F401  (here, so that no step waits for it)

@@ -65,9 +65,9 @@ class QuasiNewton(Optimiser[Iterate]):
             objective.parameters[:] = np.nan
             return
         # Without a model, the first trial is the step that would take a tenth off a linear loss.
-        unit = 1.0 if state.hessian else min(1.0, 0.1 * loss / max(float(gradient @ gradient), 1e-300))
+        unit = 1.0 if state.hessian else min(1.0, 0.1 * abs(loss) / max(float(gradient @ gradient), 1e-300))
         direction = -unit * (self.times(state.hessian, gradient) if state.hessian else gradient)
-        rounding = ROUNDING * float(np.finfo(objective.parameters.dtype).eps) * math.sqrt(loss)
+        rounding = ROUNDING * float(np.finfo(objective.parameters.dtype).eps) * math.sqrt(abs(loss))
 
         def level(point: Array) -> float:
             """A change that rounding could hide is taken from the gradients (Hager and Zhang 2005)."""

@@ -36,6 +36,9 @@ class Then(Optimiser[list[Any]]):
     def resampled(self, run: Run, state: list[Any]) -> list[Any]:
         return [one.resampled(run, own) for one, own in zip(self._both(), state, strict=True)]
 
+    def widened(self, run: Run, state: list[Any]) -> list[Any]:
+        return [one.widened(run, own) for one, own in zip(self._both(), state, strict=True)]
+
     def holds_batch(self, run: Run, state: list[Any]) -> bool:
         turn = run.progress >= self.share
         return self._both()[turn].holds_batch(run, state[turn])
@@ -51,3 +54,7 @@ class Then(Optimiser[list[Any]]):
     @property
     def most_parameters(self) -> float:
         return min(one.most_parameters for one in self._both())
+
+    @property
+    def needs_squares(self) -> bool:
+        return any(one.needs_squares for one in self._both())
