@@ -17,7 +17,7 @@ REVISIONS = {
     "architectures": 1,  # other than the plain MLP
     "soap": 1,
     "quasi-newton": 1,
-    "gauss-newton": 1,
+    "gauss-newton": 2,
     "descent": 1,
     "library l-bfgs": 1,
     "annealed weights": 1,
@@ -34,7 +34,7 @@ REVISIONS = {
     "least squares": 1,
     "tnn": 1,
     "frozen": 1,
-    FROZEN_SPECIAL: 2,
+    FROZEN_SPECIAL: 3,
     "wave reference": 1,
     "ruin reference": 1,
     "burgers reference": 1,

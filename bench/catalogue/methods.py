@@ -54,6 +54,17 @@ METHODS: dict[str, tuple[Preset | Callable[[], Method], str]] = {
     ),
     "siren": (architecture.but(network="siren"), "layers of sines"),
     "kan": (architecture.but(network="kan"), "a Kolmogorov–Arnold network of Chebyshev series"),
+    "fbpinn": (
+        architecture.but(subdomains=6, width=16, depth=2),
+        "a small network on each of six overlapping subdomains a side",
+    ),
+    "time-marching": (gauss_newton.but(windows=10), "gauss-newton in ten windows of time"),
+    "pseudo-time": (
+        annealed.but(optimiser="soap", beta=100, pseudo_step=1.0),
+        "soap with steps in pseudo-time",
+    ),
+    "deep-ritz": (annealed.but(loss="energy", beta=500), "the energy in place of the residuals"),
+    "weak": (architecture.but(loss="weak", batch=128), "the weak form, with a test function at each point"),
     "reference-solver": (
         lambda: ReferenceSolver(),
         "the case's classical solver, ever finer; it is not ranked",

@@ -48,9 +48,12 @@ def is_users(module: str) -> bool:
 
 
 def closure(modules: Iterable[str]) -> dict[str, Source]:
-    """These modules and all that they import, even inside functions, less the installed libraries."""
+    """These modules and all that they import, even inside functions, less the installed libraries and our store.
+
+    The store computes nothing, and to read an old run it imports everything.
+    """
     waiting, found = list(modules), {}
-    seen = set(waiting)
+    seen = {*waiting, "pinnarena.bench.store"}
     while waiting:
         module = waiting.pop()
         if source := our_source(module) if is_ours(module) else users_source(module):

@@ -38,6 +38,8 @@ def _is_special_when_frozen(problem: Problem) -> bool:
     return bool(
         len(problem.coordinates) >= MANY_AXES
         or any(term.region.sides >= 2 * MANY_AXES for term in problem.terms)
+        or len(problem.coordinates) == 3
+        or (len(problem.coordinates) == 2 and not order_in_time(problem))
         or (len(problem.coordinates) == 1 and not why_no_windows(problem))
         or (problem.initial_conditions and not problem.is_linear and not order_in_time(problem))
         or _may_lack_a_steady_state(problem)

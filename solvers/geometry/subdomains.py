@@ -36,6 +36,7 @@ class Subdomains:
     A window is the product over the axes of ramp(1 − |s|), where s is the distance from the centre in spacings.
     """
 
+    axes: list[int]  # the columns of the inputs that they divide
     low: Array
     spacing: Array
     counts: Array
@@ -48,7 +49,9 @@ class Subdomains:
         return np.asarray(self.low + self.spacing * np.column_stack(np.unravel_index(numbers, self.counts)))
 
     def cells(self, inputs: Array) -> Array:
-        return np.asarray(np.clip((inputs - self.low) // self.spacing, 0, self.counts - 2), dtype=int)
+        return np.asarray(
+            np.clip((inputs[..., self.axes] - self.low) // self.spacing, 0, self.counts - 2), dtype=int
+        )
 
     def around(self, first: Array, last: Array) -> Array:
         """The subdomains that cover the box of cells with these two corners."""

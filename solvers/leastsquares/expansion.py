@@ -56,6 +56,10 @@ class Expansion:
             tile = batch[first : first + size]
             yield Tile(block, tile, jets_of(self.basis, self.width, block, tile))
 
+    def rebind(self, block: Block, batch: Batch, points: Array) -> Batch:
+        """For points that differ from the batch's only in what the basis does not see."""
+        return block.bind(points, self.residuals.problem.coefficients)
+
     def _linearise(self, tile: Tile) -> tuple[list[Array], Array, list[Any]]:
         outputs = [np.tensordot(jet, self.weights[tile.functions], 1) for jet in tile.jets]
         residuals, slopes = tile.block.linearise(tile.batch, outputs, self.solution[self.size :])

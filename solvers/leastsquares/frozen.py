@@ -1,14 +1,16 @@
 """A hidden layer that is never trained, with output weights by least squares."""
 
 from dataclasses import dataclass, replace
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field
 
 from pinnarena.solvers.method import Method, Setup, Solver
 from pinnarena.solvers.problem import Problem
+from pinnarena.solvers.residuals.decomposition import SubdomainCount, why_no_subdomains
+from pinnarena.solvers.residuals.residuals import why_not
 from pinnarena.solvers.revisions import labelled
-from pinnarena.solvers.settings import Configurable, Search
+from pinnarena.solvers.settings import Configurable, Positive, Search
 from pinnarena.solvers.windows import WindowCount, Windows, why_no_windows
 
 MOST_COLUMNS = 4000
@@ -28,14 +30,25 @@ class Frozen(Configurable, Method):
         in_time: Whether to integrate in time where the problem allows it.
         windows: In how many windows of time the problem is solved, or adaptive. By default they are adaptive for
             ordinary differential equations, and otherwise there is one.
+        subdomains: How many overlapping subdomains lie along the longest side, each with a layer of `units`. By
+            default, and without `units`, a problem in two or three coordinates gets more of them until it is solved.
+        loss: weak integrates the equations against a test function at each point.
+        pseudo_step: The length τ of the first step in pseudo-time, which adds (u − u_previous) / τ to each equation.
     """
 
     units: Annotated[Annotated[int, Field(ge=8, le=MOST_COLUMNS)] | None, Search(100, 2500)] = None
     in_time: bool = True
     windows: WindowCount | None = None
+    subdomains: SubdomainCount | None = None
+    loss: Literal["strong", "weak"] = "strong"
+    pseudo_step: Positive | None = None
 
     def unsupported(self, problem: Problem) -> str | None:
         if self.windows not in (None, 1) and (reason := why_no_windows(problem)):
+            return reason
+        if (self.subdomains or 0) > 1 and (reason := why_no_subdomains(problem, self.subdomains or 0)):
+            return reason
+        if reason := why_not(problem, self.loss):
             return reason
         columns = (self.units or 0) * len(problem.fields)
         return (
@@ -48,13 +61,11 @@ class Frozen(Configurable, Method):
         self.start(problem, Setup(0))
 
     def start(self, problem: Problem, setup: Setup) -> Solver:
-        from pinnarena.solvers.leastsquares.frozen_solvers import LeastSquaresSolver, TimeIntegrator
-        from pinnarena.solvers.leastsquares.method_of_lines import order_in_time
+        from pinnarena.solvers.leastsquares.frozen_plan import Plan  # loads much of SciPy
 
         is_ordinary = self.in_time and len(problem.coordinates) == 1 and not why_no_windows(problem)
         if (windows := self.windows or ("adaptive" if is_ordinary else 1)) != 1:
             units = self.units or (WINDOW_UNITS if is_ordinary and not problem.is_linear else None)
-            return Windows(replace(self, units=units, windows=1), windows).start(problem, setup)
-        if self.in_time and order_in_time(problem):
-            return TimeIntegrator(problem, self.units, setup.seed)
-        return LeastSquaresSolver(problem, self.units, setup.seed, self.in_time)
+            each = replace(self, units=units, windows=1, subdomains=self.subdomains or 1)
+            return Windows(each, windows).start(problem, setup)
+        return Plan(self, problem, setup.seed).solver()

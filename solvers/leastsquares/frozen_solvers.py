@@ -1,7 +1,9 @@
 """The two ways to run a frozen layer: over the whole domain at once, or over space and onwards in time."""
 
+import itertools
 import math
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import scipy.stats.qmc  # noqa: F401  (for Sobol points: loaded here, it stays off the clock)
@@ -16,17 +18,19 @@ from pinnarena.solvers.leastsquares.models import CUBIC_NODES, Basis, Cubics, Mo
 from pinnarena.solvers.leastsquares.tanh_layer import MANY_AXES, TanhLayer
 from pinnarena.solvers.method import Solver
 from pinnarena.solvers.portable import Function, Outputs
-from pinnarena.solvers.problem import Problem, Region, Slice, sobol
+from pinnarena.solvers.problem import Problem, Region, Slice, sobol, uniform
 from pinnarena.solvers.problem.analysis.values import given_values
 from pinnarena.solvers.problem.interfaces import levels_of
-from pinnarena.solvers.residuals import TO_ROUNDING, Block, Residuals, compile_problem
+from pinnarena.solvers.residuals import TO_ROUNDING, Batch, Block, Residuals, compile_problem
 from pinnarena.solvers.residuals.quadrature import gauss_legendre
+from pinnarena.solvers.residuals.steps import with_previous
 
 # Units by default: on a line, on a line that moves exactly in time, on one that is integrated, and otherwise.
 LINE_UNITS, EXACT_UNITS, INTEGRATED_UNITS, OTHER_UNITS = 200, 720, 400, 1500
 KINK_UNITS = 24  # at least, for each interface
 POINTS_A_UNIT, PANEL = 3, 12
 NUDGE = 1e-3  # for differences of the data: it also caps the wave number of a jump
+MOST_PSEUDO_STEPS, LONGEST_PSEUDO_STEP = 200, 1000  # times the first
 INTEGRATOR_STEPS = 25  # in one step of the run
 
 
@@ -60,51 +64,92 @@ def _wave_numbers(residuals: Residuals, blocks: list[Block], points: Array) -> A
     return np.asarray(np.hypot(1, slopes / (np.linalg.norm(here) or 1)))
 
 
+def scaled_levels(residuals: Residuals) -> list[Any]:
+    """The interfaces' functions of the inputs, as data."""
+    problem, scaling = residuals.problem, residuals.scaling
+    each = zip(problem.coordinates, scaling.centre.tolist(), scaling.half.tolist(), strict=True)
+    physical = {x: centre + half * x for x, centre, half in each}
+    return [as_data(level.xreplace(physical), problem.coordinates) for level in levels_of(problem)]
+
+
 def _basis(
     residuals: Residuals, axes: list[int], waves: Array, units: int, rng: np.random.Generator
 ) -> Basis:
-    problem, scaling, layer = residuals.problem, residuals.scaling, TanhLayer.over(axes, waves, units, rng)
-    if not problem.interfaces:
+    layer, levels = TanhLayer.over(axes, waves, units, rng), scaled_levels(residuals)
+    if not levels:
         return layer
-    each = zip(problem.coordinates, scaling.centre.tolist(), scaling.half.tolist(), strict=True)
-    physical = {x: centre + half * x for x, centre, half in each}
-    levels = [as_data(level.xreplace(physical), problem.coordinates) for level in levels_of(problem)]
     return Kinked(
         layer, TanhLayer.over(axes, waves, max(KINK_UNITS, units // (4 * len(levels))), rng), levels
     )
 
 
-class LeastSquaresSolver(Solver):
+def initial_fields(residuals: Residuals, points: Array) -> Array:
+    """The problem's outputs as they are at the first instant, at the same places in space."""
+    problem, starts = residuals.problem, points.copy()
+    axis = problem.coordinates.index(problem.time)
+    starts[:, axis] = problem.domain.low[axis]
+    values = np.tile(residuals.scaling.offsets, (len(points), 1))
+    for given in (one for one in given_values(problem) if one.term.name in problem.initial_conditions):
+        values[:, given.field] = finite(given.at(problem, starts))
+    return values
+
+
+def one_layer(
+    residuals: Residuals, units: int | None, seed: int, guess: Function | None, pseudo_step: float | None
+) -> "Fit":
+    problem, rng = residuals.problem, np.random.default_rng(seed)
+    dimension = len(problem.coordinates)
+    units = units or (LINE_UNITS if dimension == 1 else OTHER_UNITS // len(problem.fields))
+    points = [_interior(problem, Slice(problem.domain), units, rng)[0]]
+    waves = _wave_numbers(residuals, residuals.blocks[:1], points[0]) if dimension > 1 else np.ones(1)
+    expansion = Expansion(residuals, _basis(residuals, list(range(dimension)), waves, units, rng))
+    points += [_condition_points(block.region, units, rng) for block in residuals.blocks[1:]]
+    return Fit(expansion, points, guess, pseudo_step, 2 * units)
+
+
+class Fit(Solver):
+    """Least squares on each block's `points`. Newton's method starts from `guess` at so many of the interior ones."""
+
     precision, derivatives, is_direct = "float64", "analytic", True
 
-    def __init__(self, problem: Problem, units: int | None, seed: int, in_time: bool) -> None:
-        dimension, rng = len(problem.coordinates), np.random.default_rng(seed)
-        units = units or (LINE_UNITS if dimension == 1 else OTHER_UNITS // len(problem.fields))
-        residuals = compile_problem(problem, True, TO_ROUNDING)
-        points = [_interior(problem, Slice(problem.domain), units, rng)[0]]
-        waves = _wave_numbers(residuals, residuals.blocks[:1], points[0]) if dimension > 1 else np.ones(1)
-        self.expansion = Expansion(residuals, _basis(residuals, list(range(dimension)), waves, units, rng))
-        points += [_condition_points(block.region, units, rng) for block in residuals.blocks[1:]]
-        self.batches = [
-            block.bind(at, problem.coefficients) for block, at in zip(residuals.blocks, points, strict=True)
-        ]
-        if in_time and not problem.is_linear and problem.initial_conditions:
-            self._hold_initial_state(points[0][: 2 * units])
-        self.work, self.parameter_count = self.expansion.fit(self.batches), len(self.expansion.solution)
-
-    def _hold_initial_state(self, points: Array) -> None:
-        """As the first guess. Newton's method seldom finds an evolution from zero."""
-        expansion = self.expansion
+    def __init__(
+        self,
+        expansion: Expansion,
+        points: list[Array],
+        guess: Function | None,
+        pseudo_step: float | None,
+        matched: int | None = None,
+    ) -> None:
+        self.expansion, self.points, self.parameter_count = expansion, points, len(expansion.solution)
         problem, scaling = expansion.residuals.problem, expansion.residuals.scaling
-        axis, starts = problem.coordinates.index(problem.time), points.copy()
-        starts[:, axis] = problem.domain.low[axis]
-        values = np.tile(scaling.offsets, (len(points), 1))
-        for given in (one for one in given_values(problem) if one.term.name in problem.initial_conditions):
-            values[:, given.field] = finite(given.at(problem, starts))
-        basis = expansion.basis(scaling.inputs(points), ())
-        gram, wanted = basis.T @ basis, scaling.outputs(values)[:, : len(problem.fields)]
-        weights = np.linalg.solve(gram + 1e-12 * gram.trace() * np.eye(len(gram)), basis.T @ wanted)
-        expansion.solution[: expansion.size] = weights.T.ravel()
+        self.batches, self.stated = self._bound(expansion.residuals.trained), list[Batch]()
+        if guess and not problem.is_linear:
+            values = scaling.outputs(guess(points[0][:matched]))
+            expansion.match(scaling.inputs(points[0][:matched]), values[:, : len(problem.fields)])
+        relaxation = self._relax(pseudo_step) if pseudo_step else ()
+        self.work = itertools.chain(relaxation, expansion.fit(self.batches))
+
+    def _bound(self, blocks: list[Block]) -> list[Batch]:
+        return [
+            block.bind(at, block.problem.coefficients) for block, at in zip(blocks, self.points, strict=True)
+        ]
+
+    def _relax(self, step: float) -> Iterator[bool]:
+        """One Newton step for each in pseudo-time, which grow as the changes shrink (Mulder and van Leer 1985)."""
+        expansion, (interior, *conditions), speed = self.expansion, self.batches, math.inf
+        residuals, points, longest = expansion.residuals, self.points[0], LONGEST_PSEUDO_STEP * step
+        fields = expansion.predict(points)
+        for _ in range(MOST_PSEUDO_STEPS):
+            columns = with_previous(points, step, fields[:, : len(residuals.problem.fields)])
+            expansion.step([expansion.rebind(residuals.trained[0], interior, columns), *conditions])
+            yield False
+            before, previous, fields = speed, fields, expansion.predict(points)
+            speed = float(np.linalg.norm((fields - previous) / residuals.scaling.amplitudes)) / step
+            if (
+                not speed > 0
+                or (step := step * (np.clip(before / speed, 0.5, 2) if before < math.inf else 1)) > longest
+            ):
+                return
 
     def advance(self, progress: float) -> None:
         self.done = next(self.work)
@@ -116,7 +161,20 @@ class LeastSquaresSolver(Solver):
         return self.expansion.predict
 
     def losses(self) -> dict[str, float]:
-        return self.expansion.losses(self.batches)
+        residuals = self.expansion.residuals
+        if not self.stated:
+            self.stated = (
+                self.batches if residuals.blocks == residuals.trained else self._bound(residuals.blocks)
+            )
+        return self.expansion.losses(self.stated)
+
+    def held_out(self, count: int) -> float:
+        """The root mean square of the residuals at so many new points of each region."""
+        blocks, rng = self.expansion.residuals.blocks, np.random.default_rng(0)
+        batches = [
+            one.bind(one.region.sample(count, uniform, rng), one.problem.coefficients) for one in blocks
+        ]
+        return math.sqrt(sum(self.expansion.losses(batches).values()))
 
 
 class TimeIntegrator(Solver):

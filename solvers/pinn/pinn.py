@@ -171,9 +171,9 @@ class Pinn(Configurable, Method):
             counts_of(problem, self.subdomains).tolist(),
         )
         coupled = math.prod(counts) // (max(counts) if isinstance(self.optimiser, GaussNewton) else 1)
-        if isinstance(self.network, Architecture):
-            if (size := self.network.size(problem) * (coupled if self.subdomains > 1 else 1)) > most:
-                return f"its dense matrix is limited to {most:,} parameters, and the network has {size:,}"
+        copies = coupled if self.subdomains > 1 else 1
+        if isinstance(self.network, Architecture) and (size := copies * self.network.size(problem)) > most:
+            return f"its dense matrix is limited to {most:,} parameters, and the network has {size:,}"
         return None
 
     def prepare(self, problem: Problem, device: str) -> None:

@@ -47,7 +47,12 @@ class Training(Solver):
         # Separate streams: methods that share a network start from the same weights, points and batches.
         self.for_weights, for_points, self.rng = np.random.default_rng(setup.seed).spawn(3)
         self.residuals = residuals = compile_problem(
-            problem, method.scale, QUADRATURE[dtype], method.inputs, method.loss, bool(method.pseudo_step)
+            problem,
+            method.scale,
+            QUADRATURE[dtype],
+            method.inputs,
+            method.loss,
+            "pseudo-time" if method.pseudo_step else None,
         )
         self.exact = frozenset[str]()  # the conditions that hold whatever the parameters
         self.subdomains = (

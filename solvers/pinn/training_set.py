@@ -13,7 +13,7 @@ from pinnarena.solvers.pinn.parts import Stage
 from pinnarena.solvers.portable import Function
 from pinnarena.solvers.problem import training_points, uniform
 from pinnarena.solvers.residuals import Block, Residuals, Selection
-from pinnarena.solvers.residuals.pseudo_time import with_previous
+from pinnarena.solvers.residuals.steps import with_previous
 
 if TYPE_CHECKING:
     from pinnarena.solvers.pinn.pinn import Pinn

@@ -33,7 +33,7 @@ def why_no_subdomains(problem: Problem, count: int) -> str | None:
     )
 
 
-def subdomains_of(problem: Problem, scaling: Scaling, count: int) -> Subdomains:
+def subdomains_of(problem: Problem, scaling: Scaling, count: int, in_space: bool = False) -> Subdomains:
     """The windows have as many continuous derivatives as any term reads."""
     low, high, counts = (
         scaling.inputs(problem.domain.low),
@@ -41,4 +41,5 @@ def subdomains_of(problem: Problem, scaling: Scaling, count: int) -> Subdomains:
         counts_of(problem, count),
     )
     order = max(len(probe.derivative) for term in problem.terms for probe in term.residual.probes.values())
-    return Subdomains(low, (high - low) / (counts - 1), counts, max(order, 2))
+    axes = [axis for axis, x in enumerate(problem.coordinates) if not (in_space and x == problem.time)]
+    return Subdomains(axes, low[axes], ((high - low) / (counts - 1))[axes], counts[axes], max(order, 2))

@@ -12,12 +12,13 @@ from pinnarena.solvers.portable import Function, Outputs
 from pinnarena.solvers.problem import Problem, Term
 from pinnarena.solvers.residuals.blocks import Block
 from pinnarena.solvers.residuals.energy import Energy, why_no_energy
-from pinnarena.solvers.residuals.pseudo_time import extras_of, relaxed
 from pinnarena.solvers.residuals.quadrature import Quadrature
 from pinnarena.solvers.residuals.scaling import Inputs, Scaling
+from pinnarena.solvers.residuals.steps import extras_of, relaxed, stepped
 from pinnarena.solvers.residuals.weak import weak_terms, why_not_weak
 
 Loss = Literal["strong", "weak", "energy"]
+Steps = Literal["time", "pseudo-time"] | None
 
 
 def why_not(problem: Problem, loss: Loss) -> str | None:
@@ -35,7 +36,7 @@ class Residuals:
         quadrature: Quadrature,
         inputs: Inputs | None,
         loss: Loss,
-        pseudo_time: bool,
+        steps: Steps,
     ) -> None:
         self.problem = problem
         self.scaling = Scaling.of(problem) if scale else Scaling.none(problem)
@@ -44,22 +45,23 @@ class Residuals:
         self.first_guess = (
             np.array(list(problem.unknowns.values())) / self.scaling.amplitudes[len(problem.fields) :]
         )
-        stated, terms = problem.terms, self._terms(loss, pseudo_time)
+        stated, terms = problem.terms, self._terms(loss, steps)
         self.blocks, self.trained = list[Block](), list[Block]()
         for region in dict.fromkeys(term.region for term in stated):
             own, changed = (
                 [one[i] for i, term in enumerate(stated) if term.region == region] for one in (stated, terms)
             )
             self.blocks.append(block := Block(problem, own, self.scaling, quadrature))
-            extras = extras_of(problem) if pseudo_time and block.is_equation else ()
+            extras = extras_of(problem) if steps and block.is_equation else ()
             self.trained.append(
                 block if changed == own else Block(problem, changed, self.scaling, quadrature, extras)
             )
 
-    def _terms(self, loss: Loss, pseudo_time: bool) -> Sequence[Term]:
+    def _terms(self, loss: Loss, steps: Steps) -> Sequence[Term]:
         problem = self.problem
         terms = weak_terms(problem) if loss == "weak" else problem.terms
-        terms = relaxed(problem, terms, self.scaling) if pseudo_time else terms
+        if steps:
+            terms = stepped(problem, terms) if steps == "time" else relaxed(problem, terms, self.scaling)
         return Energy(problem, terms[0], self.scaling).terms() if loss == "energy" else terms
 
     def outputs(self, model: Function, unknowns: Array) -> Outputs:
@@ -86,10 +88,10 @@ def compile_problem(
     quadrature: Quadrature,
     inputs: Inputs | None = None,
     loss: Loss = "strong",
-    pseudo_time: bool = False,
+    steps: Steps = None,
 ) -> Residuals:
     """The symbolic work is done once in a process. The rules for integrals are chosen at every call."""
-    residuals = copy.copy(_compiled(problem, scale, quadrature, inputs, loss, pseudo_time))
+    residuals = copy.copy(_compiled(problem, scale, quadrature, inputs, loss, steps))
     ruled = {block: block.with_rules() for block in dict.fromkeys([*residuals.blocks, *residuals.trained])}
     residuals.blocks, residuals.trained = (
         [ruled[one] for one in own] for own in (residuals.blocks, residuals.trained)

@@ -53,8 +53,8 @@ class Scaling:
         levels = _levels(problem)
         offsets = np.where((ORDINARY_LEVELS[0] < abs(levels)) & (abs(levels) < ORDINARY_LEVELS[1]), 0, levels)
         if offsets.any():
-            offsets[abs(offsets) <= LARGE_OFFSET * _field_sizes(problem, offsets)[0]] = 0
-        rough, sizes = _field_sizes(problem, offsets)
+            offsets[abs(offsets) <= LARGE_OFFSET * field_sizes(problem, offsets)[0]] = 0
+        rough, sizes = field_sizes(problem, offsets)
         amplitudes = np.array(
             [
                 1.0 if ORDINARY_SIZES[0] < size < ORDINARY_SIZES[1] else size or 1.0
@@ -97,7 +97,7 @@ def _levels(problem: Problem) -> Array:
     return np.array([(min(own) + max(own)) / 2 if own else 0.0 for own in found])
 
 
-def _field_sizes(problem: Problem, offsets: Array) -> tuple[Array, dict[str, "_Sizes"]]:
+def field_sizes(problem: Problem, offsets: Array) -> tuple[Array, dict[str, "_Sizes"]]:
     """Conditions tell a field's size best. Failing those, it balances the equations' sources and sized fields."""
     sizes, terms = (
         np.zeros(len(problem.fields)),

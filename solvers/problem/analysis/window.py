@@ -21,7 +21,7 @@ from pinnarena.solvers.problem.terms import Probe, Residual, Term
 NODES, LAST_PART = 8, 0.01
 
 
-def _orders(problem: Problem) -> list[int]:
+def orders_in_time(problem: Problem) -> list[int]:
     """Each field's order in time."""
     axis = problem.coordinates.index(problem.time)
     probes = [probe for term in problem.terms if term.is_equation for probe in term.residual.probes.values()]
@@ -33,7 +33,7 @@ def _orders(problem: Problem) -> list[int]:
 
 def why_no_windows(problem: Problem) -> str | None:
     """Windows need the future to follow from the present state alone."""
-    if problem.time is None or not problem.initial_conditions or not any(_orders(problem)):
+    if problem.time is None or not problem.initial_conditions or not any(orders_in_time(problem)):
         return "windows need a problem that evolves from initial conditions"
     axis = problem.coordinates.index(problem.time)
     if problem.unknowns or any(isinstance(term.region, Measurements) for term in problem.terms):
@@ -64,7 +64,7 @@ def window_of(
         state = partial(_state, earlier, axis, start, LAST_PART * (start - earlier_start))
         terms += [
             _initial_term(problem, window, field, order, partial(state, field, order))
-            for field, orders in enumerate(_orders(problem))
+            for field, orders in enumerate(orders_in_time(problem))
             for order in range(orders)
         ]
     window.terms = tuple(terms)

@@ -1,4 +1,4 @@
-"""Pseudo-time stepping: each equation gains (u − u_previous) / τ, as in an implicit step of u_τ = −residual."""
+"""Equations with a difference quotient (u − u_previous) / τ: an implicit step in time, or in pseudo-time."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -21,15 +21,12 @@ def with_previous(points: Array, step: float, fields: Array) -> Array:
 
 
 def relaxed(problem: Problem, terms: Sequence[Term], scaling: Scaling) -> list[Term]:
-    """τ is dimensionless, as the residuals and the fields are."""
+    """A step of u_τ = −residual. τ is dimensionless, as the residuals and the fields are."""
     (rate, *previous), pairs = extras_of(problem), _pairs(problem)
 
     def relax(term: Term) -> Term:
         (field, sign), residual = pairs[term.name], term.residual
-        here = tuple(x if x in problem.fields[field].args else None for x in problem.coordinates)
-        probe, value = Probe(field, (), here), sp.Symbol(f"_v{field}", real=True)
-        stated = (s for one in terms for s, other in one.residual.probes.items() if other == probe)
-        value = next(stated, value)
+        value, probe = _value(problem, terms, field)
         unit = scaling.factors[term.name] * float(scaling.amplitudes[field])
         expression = residual.expression + sign * rate * (value - previous[field]) / unit
         return replace(
@@ -37,6 +34,29 @@ def relaxed(problem: Problem, terms: Sequence[Term], scaling: Scaling) -> list[T
         )
 
     return [relax(term) if term.name in pairs else term for term in terms]
+
+
+def stepped(problem: Problem, terms: Sequence[Term]) -> list[Term]:
+    """The quotient takes the place of each first derivative in time."""
+    (rate, *previous), in_time = extras_of(problem), (problem.coordinates.index(problem.time),)
+
+    def step(term: Term) -> Term:
+        expression, probes = term.residual.expression, dict(term.residual.probes)
+        for symbol in [symbol for symbol, probe in probes.items() if probe.derivative == in_time]:
+            value, probes[value] = _value(problem, terms, field := probes.pop(symbol).field)
+            expression = expression.xreplace({symbol: rate * (value - previous[field])})
+        return replace(term, residual=replace(term.residual, expression=expression, probes=probes))
+
+    return [step(term) if term.is_equation else term for term in terms]
+
+
+def _value(problem: Problem, terms: Sequence[Term], field: int) -> tuple[sp.Symbol, Probe]:
+    """The field at the point itself, by the symbol that the terms have for it, if they have one."""
+    probe = Probe(
+        field, (), tuple(x if x in problem.fields[field].args else None for x in problem.coordinates)
+    )
+    stated = (symbol for term in terms for symbol, other in term.residual.probes.items() if other == probe)
+    return next(stated, sp.Symbol(f"_v{field}", real=True)), probe
 
 
 def _pairs(problem: Problem) -> dict[str, tuple[int, int]]:

@@ -1,5 +1,6 @@
 """A frozen layer on each subdomain, times its window: the random feature method of Chen, Chi, E and Yang (2022)."""
 
+import itertools
 import math
 from dataclasses import dataclass
 from typing import Any
@@ -10,7 +11,7 @@ from pinnarena.solvers.arrays import Array
 from pinnarena.solvers.geometry.sampling import product
 from pinnarena.solvers.geometry.subdomains import Group, Subdomains, ramp
 from pinnarena.solvers.leastsquares.kinks import Kinked, leibniz, level_values
-from pinnarena.solvers.leastsquares.models import Basis, Combination
+from pinnarena.solvers.leastsquares.models import TILE_ENTRIES, Basis, Combination
 from pinnarena.solvers.leastsquares.tanh_layer import TanhLayer
 from pinnarena.solvers.portable import Function, portable
 from pinnarena.solvers.problem import Derivative
@@ -34,16 +35,17 @@ class LocalLayers:
     crossed: Array  # by level and subdomain
 
     @classmethod
-    def of(cls, subdomains: Subdomains, layer: TanhLayer, levels: list[Any]) -> "LocalLayers":
-        dimension = len(subdomains.counts)
+    def of(
+        cls, subdomains: Subdomains, layer: TanhLayer, levels: list[Any], coordinates: int
+    ) -> "LocalLayers":
+        dimension = len(subdomains.axes)
         local = product([np.linspace(-1, 1, round(PROBES ** (1 / dimension)) + 2)[1:-1]] * dimension)
         window = ramp(subdomains.smoothness)(1 - np.abs(local)).prod(axis=1, keepdims=True)
         _, singular, right = np.linalg.svd(window * layer(local, ()) / len(local) ** 0.5, full_matrices=False)
         kept, crossed = singular > RANK * singular[0], np.zeros((len(levels), len(subdomains)), bool)
         for number, centre in enumerate(subdomains.centres(np.arange(len(subdomains))) if levels else ()):
-            crossed[:, number] = np.ptp(
-                np.sign(level_values(levels, centre + subdomains.spacing * local, ())), axis=0
-            )
+            inputs = (centre + subdomains.spacing * local) @ np.eye(coordinates)[subdomains.axes]
+            crossed[:, number] = np.ptp(np.sign(level_values(levels, inputs, ())), axis=0)
         return cls(subdomains, layer, right[kept].T / singular[kept], levels, crossed)
 
     @property
@@ -84,10 +86,11 @@ class Windowed:
         return self.units[derivative]
 
     def __call__(self, inputs: Array, derivative: Derivative) -> Array:
-        spacing = self.layers.subdomains.spacing
+        axes, spacing = self.layers.subdomains.axes, self.layers.subdomains.spacing
+        derivative = tuple(map(axes.index, derivative))
         if inputs is not self.inputs:
             self.inputs, self.units, self.ramps = inputs, dict[Derivative, Array](), dict[Any, Array]()
-            self.local = ((inputs[:, None] - self.centres) / spacing).reshape(-1, len(spacing))
+            self.local = ((inputs[:, None, axes] - self.centres) / spacing).reshape(-1, len(spacing))
         total = sum(self._window(first) * self._units(second) for first, second in leibniz(derivative))
         return np.asarray(total @ (self.layers.mix / math.prod(spacing[list(derivative)]))).reshape(
             len(inputs), -1
@@ -106,3 +109,34 @@ class LocalCombination:
 
     def __call__(self, inputs: Array) -> Array:
         return self.layers.subdomains.assemble(inputs, self._within)
+
+
+@portable("local evolution")
+@dataclass(frozen=True)
+class LocalEvolution:
+    """Weights that are known at some times, and cubics through the nearest four between them. The last ones stay."""
+
+    layers: LocalLayers
+    axis: int
+    times: Array
+    weights: list[Array]  # at each time, a column a field
+
+    def __call__(self, inputs: Array) -> Array:
+        count, times = min(4, len(self.times)), np.minimum(inputs[:, self.axis], self.times[-1])
+        firsts = np.clip(np.searchsorted(self.times, times) - 2, 0, len(self.times) - count)
+        needed, nearest = np.unique(firsts[:, None] + np.arange(count), return_inverse=True)
+        nearest, weights = nearest.reshape(-1, count), np.array([self.weights[number] for number in needed])
+        nodes, shares = self.times[needed][nearest], np.ones(nearest.shape)
+        for one, other in itertools.permutations(range(count), 2):
+            shares[:, one] *= (times - nodes[:, other]) / (nodes[:, one] - nodes[:, other])
+        values = np.empty((len(inputs), weights.shape[2]))
+        for group in self.layers.subdomains.groups([inputs[:, None]]):
+            basis, functions = self.layers.near(group.subdomains)
+            for rows in np.array_split(
+                group.rows, math.ceil(len(group.rows) * len(functions) / TILE_ENTRIES)
+            ):
+                own = weights[nearest[rows, :, None], functions]
+                values[rows] = np.einsum(
+                    "pf,ptfu,pt->pu", basis(inputs[rows], ()), own, shares[rows], optimize=True
+                )
+        return values

@@ -1,0 +1,149 @@
+"""Rothe's method: implicit steps in time, each a least-squares problem in space (Calabrò et al. 2023).
+
+The scheme is the L-stable SDIRK of order 4(3) of Hairer and Wanner (1996). Its stages share one factorisation, which
+is kept for as long as the step's length stays the same and Newton's method converges with it.
+"""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from pinnarena.solvers.arrays import Array
+from pinnarena.solvers.leastsquares.decomposed.expansion import SparseExpansion
+from pinnarena.solvers.leastsquares.decomposed.layers import LocalEvolution
+from pinnarena.solvers.portable import Function, Outputs
+from pinnarena.solvers.problem import Problem
+from pinnarena.solvers.problem.analysis.values import given_values
+from pinnarena.solvers.problem.analysis.window import orders_in_time, why_no_windows
+from pinnarena.solvers.residuals.scaling import field_sizes
+from pinnarena.solvers.residuals.steps import with_previous
+
+DIAGONAL = 1 / 4
+BELOW = [
+    [],
+    [1 / 2],
+    [17 / 50, -1 / 25],
+    [371 / 1360, -137 / 2720, 15 / 544],
+    [25 / 24, -49 / 48, 125 / 16, -85 / 12],
+]
+ERROR = np.array([*BELOW[-1], DIAGONAL]) - [59 / 48, -17 / 96, 225 / 32, -85 / 12, 0]
+# Time is cut into 2¹⁴ ticks, and a step is a power of two of them: at least a 512th of the time that has passed.
+TICKS, FIRST_STEP, LONGEST_STEP, SHORTEST_SHARE = 2**14, 2**6, 2**10, 2**-9
+MOST_ITERATIONS, NEWTON = 6, 0.03  # the share of the tolerance that Newton's method may leave
+
+
+def steps_in_time(problem: Problem) -> bool:
+    """Whether every field is of first order in time, from initial values, with no rate of change in a condition.
+
+    A field that only enforces a constraint, as a pressure does, makes the scheme unstable.
+    """
+    if why_no_windows(problem) or len(problem.coordinates) == 1 or set(orders_in_time(problem)) != {1}:
+        return False
+    axis, values = problem.coordinates.index(problem.time), [one.term.name for one in given_values(problem)]
+    return set(problem.initial_conditions) <= set(values) and all(
+        None not in probe.arguments
+        and (
+            axis not in probe.derivative
+            or (term.is_equation and probe.derivative == (axis,) and probe.arguments == problem.coordinates)
+        )
+        and not (probe.derivative and term.name in problem.initial_conditions)
+        for term in problem.terms
+        for probe in term.residual.probes.values()
+    )
+
+
+class Rothe:
+    """The expansion has the initial state. `points` has each trained block's, and `tolerance` is for a step."""
+
+    def __init__(self, expansion: SparseExpansion, points: list[Array], tolerance: float) -> None:
+        self.expansion, self.points, self.tolerance = expansion, points, tolerance
+        residuals = expansion.residuals
+        problem = self.problem = residuals.problem
+        self.axis = problem.coordinates.index(problem.time)
+        self.first, self.span = problem.domain.low[self.axis], float(np.ptp(problem.domain.limits[self.axis]))
+        self.basis = expansion.basis_at(residuals.scaling.inputs(points[0]))
+        self.batches = [
+            one.bind(at, problem.coefficients) for one, at in zip(residuals.trained, points, strict=True)
+        ]
+        self.ticks, self.states, self.rate = [0], [expansion.solution], np.zeros_like(expansion.solution)
+        # Errors count against the largest size so far, or from rest against part of what the data suggest.
+        suggested = field_sizes(problem, residuals.scaling.offsets)[0] / residuals.scaling.amplitudes
+        self.size = self._size(expansion.solution) or min(suggested.max() or 1, 1) / 2
+        self.contraction = 1.0
+        self.newton: Function | None = None
+
+    @property
+    def predict(self) -> Outputs:
+        expansion, times = self.expansion, 2 * np.array(self.ticks) / TICKS - 1
+        weights = [state.reshape(-1, expansion.width).T for state in self.states]
+        return expansion.residuals.outputs(
+            LocalEvolution(expansion.layers, self.axis, times, weights), np.empty(0)
+        )
+
+    def _fields(self, state: Array) -> Array:
+        return np.column_stack([self.basis @ own for own in state.reshape(-1, self.expansion.width)])
+
+    def _size(self, state: Array) -> float:
+        return math.sqrt(np.mean(np.square(self._fields(state))))
+
+    def _stage(self, time: float, step: float, known: Array, guess: Array) -> Array | None:
+        """The state whose rate of change is (state − known) / step, if Newton's method finds it."""
+        expansion, scaling = self.expansion, self.expansion.residuals.scaling
+        for at in self.points:
+            at[:, self.axis] = time
+        interior = with_previous(
+            self.points[0], step, self._fields(known) * scaling.amplitudes + scaling.offsets
+        )
+        self.batches = list(
+            map(expansion.rebind, expansion.residuals.trained, self.batches, [interior, *self.points[1:]])
+        )
+        expansion.solution, last, self.contraction = guess, math.inf, max(self.contraction, 1e-9) ** 0.8
+        if not self.newton:
+            expansion.factors.clear()
+            self.newton, self.is_fresh = expansion.linearised(self.batches), True
+        for count in range(MOST_ITERATIONS):
+            expansion.solution = expansion.solution + (
+                change := self.newton(expansion.weighted(self.batches))
+            )
+            size = self._size(change)
+            if not size < last:
+                break
+            self.contraction, last = size / last if count else self.contraction, size
+            if self.contraction * size <= NEWTON * self.tolerance * self.size:
+                return expansion.solution
+        self.contraction = 1.0
+        return None
+
+    def _step(self, ticks: int) -> tuple[Array, Array, float]:
+        """The next state, its rate of change, and the error as a share of what is allowed."""
+        step, start, rates, rate = self.span * ticks / TICKS, self.states[-1], list[Array](), self.rate
+        for shares in BELOW:
+            known = start + step * sum(share * one for share, one in zip(shares, rates, strict=True))
+            time = self.first + self.span * self.ticks[-1] / TICKS + step * (sum(shares) + DIAGONAL)
+            if (state := self._stage(time, DIAGONAL * step, known, known + DIAGONAL * step * rate)) is None:
+                return self.expansion.solution, self.rate, math.inf
+            rates.append(rate := (state - known) / (DIAGONAL * step))
+        size = max(self.size, self._size(state := self.expansion.solution))
+        return state, rate, self._size(step * ERROR @ rates) / (self.tolerance * size)
+
+    def march(self) -> Iterator[None]:
+        """Yields after each step. It ends early if Newton's method fails on the shortest."""
+        ticks, calm = FIRST_STEP, 0
+        while (now := self.ticks[-1]) < TICKS:
+            self.is_fresh = False
+            state, rate, error = self._step(ticks)
+            if math.isinf(error) and not self.is_fresh:
+                self.newton = None
+            elif not error <= 1 and ticks // 2 >= max(1, SHORTEST_SHARE * now * math.isfinite(error)):
+                ticks, calm, self.newton = max(1, ticks // (2 if now or error < 16 else 8)), 0, None
+            elif not math.isfinite(error):
+                break
+            else:
+                self.ticks.append(now + ticks)
+                self.states.append(state)
+                self.rate, self.size = rate, max(self.size, self._size(state))
+                calm = calm + 1 if error < 1 / 16 or ticks < SHORTEST_SHARE * now else 0
+                if calm >= 2 and ticks < LONGEST_STEP and not self.ticks[-1] % (2 * ticks):
+                    ticks, calm, self.newton = 2 * ticks, 0, None
+            yield
