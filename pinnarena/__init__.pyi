@@ -38,6 +38,7 @@ from .solvers.networks.architectures import PirateNet as PirateNet
 from .solvers.networks.architectures import Siren as Siren
 from .solvers.pinn.curricula import Curriculum as Curriculum
 from .solvers.pinn.curricula import SelfPaced as SelfPaced
+from .solvers.pinn.growth import Growth as Growth
 from .solvers.pinn.optimisers.adam import Adam as Adam
 from .solvers.pinn.optimisers.descent import GradientDescent as GradientDescent
 from .solvers.pinn.optimisers.descent import NaturalGradient as NaturalGradient

@@ -12,6 +12,7 @@ from pinnarena.solvers.method import Solver
 from pinnarena.solvers.portable import Function
 from pinnarena.solvers.problem import Measurements, Problem
 from pinnarena.solvers.residuals import TO_ROUNDING, compile_problem
+from pinnarena.solvers.residuals.residuals import Steps
 
 if TYPE_CHECKING:
     from pinnarena.solvers.leastsquares.frozen import Frozen
@@ -31,7 +32,7 @@ class Plan:
         self.steps = (
             self.in_time and steps_in_time(problem) and ((method.subdomains or 0) > 1 or self._needs_steps())
         )
-        steps = "time" if self.steps else "pseudo-time" if method.pseudo_step else None
+        steps: Steps = "time" if self.steps else "pseudo-time" if method.pseudo_step else None
         self.residuals = compile_problem(problem, True, TO_ROUNDING, None, method.loss, steps)
         # Newton's method seldom finds an evolution from zero.
         self.guess = (

@@ -27,6 +27,7 @@ from pinnarena.solvers.problem import (
 )
 from pinnarena.solvers.problem.analysis.periodicity import periodic_conditions
 from pinnarena.solvers.problem.terms import Residual
+from pinnarena.solvers.residuals.collapse import TINY
 from pinnarena.solvers.residuals.quadrature import gauss_legendre
 from pinnarena.solvers.residuals.scaling import Scaling
 from pinnarena.solvers.residuals.weak import ByParts, why_not_by_parts
@@ -98,7 +99,7 @@ class Energy:
         """The function with these partial derivatives, as their integral along the line from a uniform field."""
         scaling, (nodes, weights) = self.scaling, gauss_legendre(1 if self.problem.is_linear else NODES)
         starts = {symbol: 0 if probes[symbol].derivative else float(scaling.offsets[0]) for symbol in slopes}
-        work = sum(slope * (symbol - starts[symbol]) for symbol, slope in slopes.items())
+        work = sp.Add(*(slope * (symbol - starts[symbol]) for symbol, slope in slopes.items()))
         density = sum(
             weight / node * work.xreplace({s: start + node * (s - start) for s, start in starts.items()})
             for node, weight in zip(nodes.tolist(), weights.tolist(), strict=True)
@@ -119,6 +120,7 @@ class Energy:
             return term
         refusal = NoEnergy(f"{term.name!r} gives neither a value nor the equation's own flux")
         places = {probe.arguments for probe in given.values()}
+        assert not isinstance(region, Measurements)
         if max(orders) > 1 or self.order > 1 or len(places) > 1 or term.residual.integrals:
             raise refusal
         normals = list(map(normal, problem.coordinates))
@@ -132,7 +134,7 @@ class Energy:
             ]
         stated = term.residual.expression.xreplace({s: self._symbol(p.derivative) for s, p in given.items()})
         gradient, value = [self._symbol((axis,)) for axis in range(len(normals))], self._symbol(())
-        flux = sum(n * self.slopes.get(slope, sp.S.Zero) for n, slope in zip(normals, gradient, strict=True))
+        flux = sp.Add(*(n * self.slopes.get(slope, 0) for n, slope in zip(normals, gradient, strict=True)))
         across = [
             sum(n * one.diff(s) for n, s in zip(normals, gradient, strict=True)) for one in (flux, stated)
         ]
@@ -142,7 +144,7 @@ class Energy:
             raise refusal
         area = measure(region) / measure(Slice(problem.domain))
         here = {value: replace(self.probe, derivative=(), arguments=places.pop())}
-        term = self._potential({value: area * rest}, term, here)
+        term = self._potential({value: area * rest or TINY}, term, here)  # a block must read something
         return term if isinstance(region, Slice) else replace(term, region=Evenly(**vars(region)))
 
     def terms(self) -> list[Term]:

@@ -82,6 +82,11 @@ RUNS = {
     "an offset and a root": ({"root": root_growth()}, pinn()),
     "frozen in windows": ({"root": root_growth()}, pa.Frozen(units=8, windows=2)),
     "frozen in time": (HEAT, pa.Frozen(units=8)),
+    "growth": (HEAT, pinn(resampling=pa.ResidualAdaptive(4, memory=0.5), growth=pa.Growth(1.01, 2))),
+    "weak loss in pseudo-time": (HEAT, pinn(loss="weak", pseudo_step=0.5, pseudo_steps=3)),
+    "energy": ("poisson-sine:dim=1", pinn(loss="energy", points=200)),
+    "subdomains": ("ruin-exponential", pinn(network=pa.MLP(3, 1), subdomains=2)),
+    "frozen on subdomains": (HEAT, pa.Frozen(units=6, subdomains=4)),
 }
 
 

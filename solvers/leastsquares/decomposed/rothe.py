@@ -28,9 +28,10 @@ BELOW = [
     [25 / 24, -49 / 48, 125 / 16, -85 / 12],
 ]
 ERROR = np.array([*BELOW[-1], DIAGONAL]) - [59 / 48, -17 / 96, 225 / 32, -85 / 12, 0]
-# Time is cut into 2¹⁴ ticks, and a step is a power of two of them: at least a 512th of the time that has passed.
-TICKS, FIRST_STEP, LONGEST_STEP, SHORTEST_SHARE = 2**14, 2**6, 2**10, 2**-9
-MOST_ITERATIONS, NEWTON = 6, 0.03  # the share of the tolerance that Newton's method may leave
+# Time is cut into ticks, and a step is a power of two of them. Only Newton's method may ask for less than the shortest.
+TICKS, SHORTEST_STEP, LONGEST_STEP = 2**14, 2**2, 2**10
+ROUGH_STEPS = 4  # so many are not shortened after a start that is not smooth
+MOST_ITERATIONS, NEWTON = 8, 0.01  # the share of the tolerance that Newton's method may leave
 
 
 def steps_in_time(problem: Problem) -> bool:
@@ -66,7 +67,7 @@ class Rothe:
         self.batches = [
             one.bind(at, problem.coefficients) for one, at in zip(residuals.trained, points, strict=True)
         ]
-        self.ticks, self.states, self.rate = [0], [expansion.solution], np.zeros_like(expansion.solution)
+        self.ticks, self.states = [0], [expansion.solution]
         # Errors count against the largest size so far, or from rest against part of what the data suggest.
         suggested = field_sizes(problem, residuals.scaling.offsets)[0] / residuals.scaling.amplitudes
         self.size = self._size(expansion.solution) or min(suggested.max() or 1, 1) / 2
@@ -115,35 +116,54 @@ class Rothe:
         self.contraction = 1.0
         return None
 
-    def _step(self, ticks: int) -> tuple[Array, Array, float]:
-        """The next state, its rate of change, and the error as a share of what is allowed."""
-        step, start, rates, rate = self.span * ticks / TICKS, self.states[-1], list[Array](), self.rate
+    def _step(self, ticks: int) -> tuple[Array, float]:
+        """The next state, and its error as a share of what is allowed.
+
+        Newton's method starts on the line through the latest stage. It hardly moves the weights' nearly dependent
+        combinations, so any bolder extrapolation of them would be unstable.
+        """
+        step, rates, start, now = self.span * ticks / TICKS, list[Array](), self.states[-1], self.ticks[-1]
+        change = (start - self.states[-2]) * ticks / (now - self.ticks[-2]) if now else 0 * start
         for shares in BELOW:
             known = start + step * sum(share * one for share, one in zip(shares, rates, strict=True))
-            time = self.first + self.span * self.ticks[-1] / TICKS + step * (sum(shares) + DIAGONAL)
-            if (state := self._stage(time, DIAGONAL * step, known, known + DIAGONAL * step * rate)) is None:
-                return self.expansion.solution, self.rate, math.inf
-            rates.append(rate := (state - known) / (DIAGONAL * step))
-        size = max(self.size, self._size(state := self.expansion.solution))
-        return state, rate, self._size(step * ERROR @ rates) / (self.tolerance * size)
+            time = self.first + self.span * now / TICKS + step * (node := sum(shares) + DIAGONAL)
+            if (state := self._stage(time, DIAGONAL * step, known, start + node * change)) is None:
+                return start, math.inf
+            rates.append((state - known) / (DIAGONAL * step))
+            change = (state - start) / node
+        size = max(self.size, self._size(start + change))
+        return start + change, self._size(step * ERROR @ rates) / (self.tolerance * size)
+
+    def _first_step(self) -> tuple[int, bool]:
+        """Its length, and whether the start is rough, as where a flux is switched on.
+
+        A shorter step then hardly lowers the error, and opens a boundary layer that the basis cannot resolve.
+        """
+        ticks, longer = min(2 ** int(math.log2(2 * TICKS * self.tolerance**0.5)), LONGEST_STEP), math.inf
+        while ticks > SHORTEST_STEP and not (error := self._step(ticks)[1]) <= 1:
+            self.newton = None
+            if longer < 8 * error < math.inf:
+                return 4 * ticks, True
+            ticks, longer = ticks // 4, error
+        return ticks, False
 
     def march(self) -> Iterator[None]:
-        """Yields after each step. It ends early if Newton's method fails on the shortest."""
-        ticks, calm = FIRST_STEP, 0
+        """Yields after each step. It ends early if Newton's method fails on a single tick."""
+        (ticks, is_rough), calm = self._first_step(), 0
         while (now := self.ticks[-1]) < TICKS:
             self.is_fresh = False
-            state, rate, error = self._step(ticks)
+            state, error = self._step(ticks)
+            may_shorten = ticks > SHORTEST_STEP and not (is_rough and len(self.ticks) <= ROUGH_STEPS)
             if math.isinf(error) and not self.is_fresh:
                 self.newton = None
-            elif not error <= 1 and ticks // 2 >= max(1, SHORTEST_SHARE * now * math.isfinite(error)):
-                ticks, calm, self.newton = max(1, ticks // (2 if now or error < 16 else 8)), 0, None
+            elif (math.isinf(error) and ticks > 1) or (error > 1 and may_shorten):
+                ticks, calm, self.newton = ticks // 2, 0, None
             elif not math.isfinite(error):
                 break
             else:
                 self.ticks.append(now + ticks)
                 self.states.append(state)
-                self.rate, self.size = rate, max(self.size, self._size(state))
-                calm = calm + 1 if error < 1 / 16 or ticks < SHORTEST_SHARE * now else 0
+                self.size, calm = max(self.size, self._size(state)), calm + 1 if error < 1 / 16 else 0
                 if calm >= 2 and ticks < LONGEST_STEP and not self.ticks[-1] % (2 * ticks):
                     ticks, calm, self.newton = 2 * ticks, 0, None
             yield

@@ -15,7 +15,7 @@ from pinnarena.solvers.leastsquares.method_of_lines import is_initial
 from pinnarena.solvers.leastsquares.tanh_layer import TanhLayer
 from pinnarena.solvers.method import Solver
 from pinnarena.solvers.portable import Function, Outputs
-from pinnarena.solvers.problem import sobol
+from pinnarena.solvers.problem import Slice, Surface, sobol
 from pinnarena.solvers.residuals import Residuals
 from pinnarena.solvers.residuals.decomposition import subdomains_of
 
@@ -42,10 +42,17 @@ def entries_of(residuals: Residuals, layers: LocalLayers) -> int:
 def _points(residuals: Residuals, layers: LocalLayers, seed: int) -> list[Array]:
     count, rng = POINTS_A_UNIT * layers.width, np.random.default_rng([seed, 1])
     on_a_side = math.ceil(SIDE_POINTS * count ** (1 - 1 / len(layers.subdomains.axes)))
-    return [
-        block.region.sample(count if block.is_equation else on_a_side * block.region.sides, sobol, rng).copy()
-        for block in residuals.trained
+    interior = residuals.trained[0].region.sample(count, sobol, rng)
+    sides = [
+        one.region.sample(on_a_side * one.region.sides, sobol, rng).copy() for one in residuals.trained[1:]
     ]
+    # With the equation imposed there too, a boundary layer thinner than the points' spacing cannot meet a condition.
+    on_boundary = [
+        at[:, : interior.shape[1]]
+        for one, at in zip(residuals.trained[1:], sides, strict=True)
+        if isinstance(one.region, Slice | Surface)
+    ]
+    return [np.vstack([interior, *on_boundary]), *sides]
 
 
 def all_at_once(
@@ -73,7 +80,7 @@ class StepByStep(Solver):
         expansion, points = SparseExpansion(self.residuals, layers), _points(self.residuals, layers, seed)
         scaling = self.residuals.scaling
         expansion.match(scaling.inputs(points[0]), scaling.outputs(initial_fields(self.residuals, points[0])))
-        self.rothe = Rothe(expansion, points, TOLERANCE * (4 / layers.subdomains.counts.max()) ** 2)
+        self.rothe = Rothe(expansion, points, TOLERANCE * (4 / layers.subdomains.counts.max()) ** 3)
         for _ in self.rothe.march():
             yield self.rothe.ticks[-1] == TICKS
         yield True

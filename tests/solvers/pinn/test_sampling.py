@@ -9,7 +9,7 @@ from pinnarena.bench.catalogue.parts import PARTS
 
 def test_resampling_draws_in_proportion_to_the_residual(trained):
     training, _ = trained("helmholtz", steps=1, resampling=pa.ResidualAdaptive(every=1, c=0, candidates=20))
-    drawn = training.method.resampling(training.view(0))
+    drawn = training.method.resampling.step(training.view(0), training.states["resampling"])
     before, after = (np.abs(training.data.residuals(points)) for points in (training.data.points, drawn))
     assert after.mean() == pytest.approx(np.mean(before**2) / before.mean(), rel=0.03)
 
