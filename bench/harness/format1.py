@@ -40,6 +40,7 @@ SIGNS = {
     "balanced weights": r"weights=(gradient-norm|ntk)\b|GradientNorm\(|TangentKernel\(",
     "causal weights": r"attention=causal\b|Causal\(",
     "residual attention": r"attention=residual\b|ResidualAttention\(",
+    "gauss-newton": r"optimiser=gauss-newton\b|GaussNewton\(",
     # A record does not show these. Such a run is not adopted, so the next sweep replaces it.
     **dict.fromkeys((SPECIAL, FROZEN_SPECIAL), "(?!)"),
 }
@@ -136,7 +137,7 @@ def _as_built(named: registry.Named[Any]) -> Any:
     """An id gave its schedule the integer 1, even where the optimiser reads none."""
     method = named.value
     is_preset = isinstance(method, Pinn) and named.settings and named.factory is None
-    unread = is_preset and any(Pinn.unread(vars(method)))
+    unread = is_preset and "schedule" in dict(Pinn.unread(vars(method)))
     return dataclasses.replace(method, schedule=StepDecay(1)) if unread else method
 
 

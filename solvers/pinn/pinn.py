@@ -125,8 +125,9 @@ class Pinn(Configurable, Method):
             is_function = callable(part) and not (isinstance(part, type) and issubclass(part, Configurable))
             if not (isinstance(part, base) or is_function or part is getattr(Pinn, name, ...)):
                 raise InputError(f"{name} takes a function or an instance of {base.__name__}, not {part!r}")
-        if self.schedule != StepDecay() and (reason := dict(self.unread(vars(self))).get("schedule")):
-            raise InputError(f"the schedule would have no effect: {reason}")
+        for name, reason in self.unread(vars(self)):
+            if getattr(self, name) != getattr(Pinn, name, StepDecay()):
+                raise InputError(f"the {name} would have no effect: {reason}")
         if self.loss == "energy" and as_optimiser(self.optimiser).needs_squares:
             raise InputError(NO_SQUARES)
         for name in ("attention", "resampling", "curriculum") if self.loss == "energy" else ():

@@ -86,7 +86,7 @@ RUNS = {
     "weak loss in pseudo-time": (HEAT, pinn(loss="weak", pseudo_step=0.5, pseudo_steps=3)),
     "energy": ("poisson-sine:dim=1", pinn(loss="energy", points=200)),
     "subdomains": ("ruin-exponential", pinn(network=pa.MLP(3, 1), subdomains=2)),
-    "frozen on subdomains": (HEAT, pa.Frozen(units=6, subdomains=4)),
+    "frozen on subdomains": (HEAT, pa.Frozen(units=8, subdomains=4)),
 }
 
 

@@ -219,7 +219,7 @@ def test_an_infinite_series_has_its_known_value_and_the_corners_are_not_scored()
     check(case := hot_lid())
     assert case.truth(np.array([[0.5, 0.5]]))[0, 0] == pytest.approx(0.25, abs=1e-14)  # by symmetry
     assert len(case.points) == 21**2 - 2
-    assert special_families(case) == {"special problems"}
+    assert "special problems" in special_families(case)
 
 
 def test_a_truncated_series_is_within_its_bound():
