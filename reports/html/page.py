@@ -16,7 +16,7 @@ from pinnarena.reports.html.views import details, views
 from pinnarena.reports.output.files import write_files
 from pinnarena.reports.papers import wording
 from pinnarena.reports.papers.evidence import Evidence
-from pinnarena.reports.papers.page import leading, scope
+from pinnarena.reports.papers.page import leading, scope, warnings
 from pinnarena.reports.papers.verdicts import Judgement
 from pinnarena.reports.statistics.selection import Stale
 
@@ -58,6 +58,7 @@ def write_paper(
         notes=notes,
         figures=_embedded(out, figures),
         claims=claims,
+        warnings=list(warnings(evidence, judgements)),
     )
 
 

@@ -33,7 +33,7 @@ def page(evidence: Evidence, judgements: list[Judgement], images: Images | None,
     missing = [run for run in runs if run not in evidence.done]
     blocks = [
         f"# {escape(paper.title)}",
-        *_warnings(evidence, len(runs), len(missing)),
+        *(f"**{first}** {rest}" for first, rest in warnings(evidence, judgements)),
         *_answer(judgements),
         *([f"![The estimates against their thresholds]({overview})"] if overview else []),
         *map(escape, scope(evidence, judgements)),
@@ -72,19 +72,19 @@ def _answer(judgements: list[Judgement]) -> Iterator[str]:
         yield "\n".join(map(item, controls))
 
 
-def _warnings(evidence: Evidence, total: int, missing: int) -> Iterator[str]:
-    protocol = evidence.verification.protocol
+def warnings(evidence: Evidence, judgements: list[Judgement]) -> Iterator[tuple[str, str]]:
+    """Each as a first sentence and the rest, in plain text."""
+    protocol, runs = evidence.verification.protocol, needed(evidence, judgements)
     if protocol.most_seeds < FEWEST_SEEDS:
         yield (
-            f"**This protocol is too small for verdicts.** It has {plural(protocol.most_seeds, 'seed')} "
-            f"where an interval needs {FEWEST_SEEDS}. Its figures are hints, and a short run cannot refute a "
-            "long one."
+            "This protocol is too small for verdicts.",
+            f"It has {plural(protocol.most_seeds, 'seed')} where an interval needs {FEWEST_SEEDS}. Its figures are "
+            "hints, and a short run cannot refute a long one.",
         )
-    if missing:
+    if (stored := sum(run in evidence.done for run in runs)) < len(runs):
         yield (
-            f"**Unfinished: {total - missing:,} of the {plural(total, 'run')} are stored**, and "
-            "[the others](#missing-runs) are listed below. A claim gets no verdict until all of its runs are "
-            "there; its figure so far is provisional."
+            f"Unfinished: {stored:,} of the {plural(len(runs), 'run')} are stored.",
+            "A claim gets no verdict until all of its runs are there; its figure so far is provisional.",
         )
 
 

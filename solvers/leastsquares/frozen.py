@@ -7,13 +7,14 @@ from pydantic import Field
 
 from pinnarena.solvers.method import Method, Setup, Solver
 from pinnarena.solvers.problem import Problem
-from pinnarena.solvers.residuals.decomposition import SubdomainCount, why_no_subdomains
+from pinnarena.solvers.residuals.decomposition import SubdomainCount, counts_of, why_no_subdomains
 from pinnarena.solvers.residuals.residuals import why_not
 from pinnarena.solvers.revisions import labelled
 from pinnarena.solvers.settings import Configurable, Positive, Search
 from pinnarena.solvers.windows import WindowCount, Windows, why_no_windows
 
 MOST_COLUMNS = 4000
+USUAL_UNITS, MOST_COUPLINGS = 50, 2**27  # of a subdomain; pairs of weights that meet
 WINDOW_UNITS = 64  # for a nonlinear ordinary equation, whose windows are short
 
 
@@ -48,6 +49,12 @@ class Frozen(Configurable, Method):
             return reason
         if (self.subdomains or 0) > 1 and (reason := why_no_subdomains(problem, self.subdomains or 0)):
             return reason
+        count = int(counts_of(problem, self.subdomains or 0).prod()) if (self.subdomains or 0) > 1 else 0
+        if (
+            count * ((self.units or USUAL_UNITS) * len(problem.fields)) ** 2 * 2 ** len(problem.coordinates)
+            > MOST_COUPLINGS
+        ):
+            return "its sparse matrix would take tens of gigabytes: use fewer subdomains or fewer units"
         if reason := why_not(problem, self.loss):
             return reason
         columns = (self.units or 0) * len(problem.fields)

@@ -3,6 +3,7 @@
 from functools import partial
 from typing import TYPE_CHECKING
 
+from pinnarena.solvers.leastsquares.decomposed.layers import LocalLayers
 from pinnarena.solvers.leastsquares.decomposed.refinement import Level, Refinement
 from pinnarena.solvers.leastsquares.decomposed.rothe import steps_in_time
 from pinnarena.solvers.leastsquares.decomposed.solvers import StepByStep, all_at_once, entries_of, layers_of
@@ -50,22 +51,26 @@ class Plan:
             and not (is_exact and is_plain and order_in_time(problem))
         )
 
-    def decomposed(self, count: int, guess: Function | None) -> Level | None:
-        layers = layers_of(self.residuals, count, self.method.units, self.steps, self.seed)
-        if self.is_free and entries_of(self.residuals, layers) > MOST_ENTRIES:
-            return None
+    def _layers(self, count: int) -> LocalLayers:
+        return layers_of(self.residuals, count, self.method.units, self.steps, self.seed)
+
+    def _decomposed(self, layers: LocalLayers, guess: Function | None) -> Level:
         if self.steps:
             return StepByStep(self.residuals, layers, self.seed)
         return all_at_once(self.residuals, layers, self.seed, guess, self.method.pseudo_step)
 
+    def _finer(self, count: int, guess: Function) -> Level | None:
+        layers = self._layers(count)
+        return self._decomposed(layers, guess) if entries_of(self.residuals, layers) <= MOST_ENTRIES else None
+
     def solver(self) -> Solver:
-        method, problem, count = self.method, self.problem, self.method.subdomains or 1
-        if (self.steps or count > 1) and (
-            solver := self.decomposed(method.subdomains or FIRST_COUNTS[2], self.guess)
-        ):
-            return Refinement(problem, solver, FIRST_COUNTS[2], self.decomposed) if self.is_free else solver
-        if self.in_time and order_in_time(problem):
+        method, problem = self.method, self.problem
+        if self.steps or (method.subdomains or 0) > 1:
+            count = method.subdomains or FIRST_COUNTS[2]
+            solver = self._decomposed(self._layers(count), self.guess)
+        elif self.in_time and order_in_time(problem):
             return TimeIntegrator(problem, method.units, self.seed)
-        solver = one_layer(self.residuals, method.units, self.seed, self.guess, method.pseudo_step)
-        first = self.is_free and not self.steps and FIRST_COUNTS.get(len(problem.coordinates))
-        return Refinement(problem, solver, first, self.decomposed) if first else solver
+        else:
+            count = FIRST_COUNTS.get(len(problem.coordinates), 0)
+            solver = one_layer(self.residuals, method.units, self.seed, self.guess, method.pseudo_step)
+        return Refinement(problem, solver, count, self._finer) if self.is_free and count else solver

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Annotated
 
 import numpy as np
+from pydantic import Field
 
 from pinnarena.solvers.arrays import Array
 from pinnarena.solvers.revisions import labelled
@@ -22,10 +23,12 @@ class Growth(Configurable):
     Args:
         overfit: By what factor the mean square on new points must exceed that on the training points.
         widen_every: After how many resamplings a built-in network becomes a quarter wider.
+        widenings: How often it does. When the next is due the run ends, since each makes a step far costlier.
     """
 
     overfit: Annotated[float, Search(1.5, 10.0)] = 3.0
     widen_every: Annotated[Count, Search(10, 200)] = 35
+    widenings: Annotated[int, Field(ge=0, le=32)] = 3
 
     def count(self, training: Array, held_out: Array, most_rows: int) -> int:
         """How many points a region should have, from its residuals on two sets of them."""

@@ -141,14 +141,16 @@ class Training(Solver):
         if attends and isinstance(attention, PointWeights):
             attention.observe(run, self.states["attention"], np.square(objective.first_residuals).sum(axis=1))
         self.steps += 1
-        self.done = self.steps == self.method.most_steps or (objective.converged and self._is_target(stage))
+        converged = objective.converged and not self.method.pseudo_step and self._is_target(stage)
+        self.done = self.done or self.steps == self.method.most_steps or converged
 
     def _grow(self, growth: Growth, resampled: Array, run: Run) -> None:
         self.data.grow(growth, resampled, self.rng)
         if self.data.draw.resamplings % growth.widen_every or not isinstance(self.network, MLP | Siren):
             return
+        self.done = self.data.draw.resamplings // growth.widen_every > growth.widenings
         wider = replace(self.network, width=min(math.ceil(MORE * self.network.width), MOST_WIDTH))
-        if not replace(self.method, network=wider).too_large(self.problem):
+        if not (self.done or replace(self.method, network=wider).too_large(self.problem)):
             self._widen(wider, run)
 
     def _widen(self, network: Any, run: Run) -> None:

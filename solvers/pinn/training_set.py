@@ -11,7 +11,7 @@ from pinnarena.solvers.pinn.growth import CONDITION_ROWS, INTERIOR_ROWS, Growth
 from pinnarena.solvers.pinn.objective import Objective
 from pinnarena.solvers.pinn.parts import Stage
 from pinnarena.solvers.portable import Function
-from pinnarena.solvers.problem import training_points, uniform
+from pinnarena.solvers.problem import Measurements, training_points, uniform
 from pinnarena.solvers.residuals import Block, Residuals, Selection
 from pinnarena.solvers.residuals.steps import with_previous
 
@@ -106,6 +106,8 @@ class TrainingSet:
         """
         draw, parameters = self.draw, len(self.objective.parameters)
         for index, rows in draw.rows.items():
+            if isinstance(self.stated[index].region, Measurements):
+                continue
             training = self._points(index)[slice(None) if rows is None else rows]
             fresh = self.stated[index].region.sample(4 * len(training), uniform, rng) if index else resampled
             old, new = (self._residuals(index, points) for points in (training, fresh))
@@ -132,8 +134,8 @@ class TrainingSet:
             self.draw.held, self.draw.rows = held, {}
 
     def step_pseudo_time(self, number: int, step: float, predict: Function) -> None:
-        """The present solution becomes the previous one, if a new step has begun or the points are new."""
-        if number != self.draw.pseudo_step:
+        """The present solution becomes the previous one, if a step is due or solved, or the points are new."""
+        if number != self.draw.pseudo_step or self.objective.converged:
             fields = predict(self.points)[:, : len(self.problem.fields)]
             self.draw.pseudo_step, self.draw.with_previous = number, with_previous(self.points, step, fields)
             self.bound, self.objective.converged = {}, False

@@ -35,12 +35,12 @@ def why_not_weak(problem: Problem) -> str | None:
 
 def why_not_by_parts(problem: Problem) -> str | None:
     for term in (term for term in problem.terms if term.is_equation):
-        if any(
+        if term.residual.integrals or any(
             at not in (x, None)
             for probe in term.residual.probes.values()
             for at, x in zip(probe.arguments, problem.coordinates, strict=True)
         ):
-            return f"{term.name!r} reads a field at other points, so it cannot be integrated by parts"
+            return f"{term.name!r} has an integral or reads other points, so it cannot be integrated by parts"
     return None
 
 

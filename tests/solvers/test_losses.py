@@ -1,5 +1,7 @@
 """Weak forms, energies and pseudo-time against closed forms."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from sympy import Eq, Function, Piecewise, cos, exp, pi, sin, sinh, symbols
@@ -76,7 +78,7 @@ def test_an_energy_has_the_value_of_its_integral():
     """−u″ = π² sin πx has the least energy −π² / 4."""
     u = U(x)
     ends = {"left": Eq(u.subs(x, 0), 0), "right": Eq(u.subs(x, 1), 0)}
-    method = pa.Pinn(**vars(RITZ) | {"scale": False, "exact": True})
+    method = replace(RITZ, scale=False, exact=True)
     solver = method.start(pa.Problem(u, LINE, Eq(u.diff(x, 2), -(pi**2) * sin(pi * x)), ends), pa.Setup(0))
     for _ in range(40):
         solver.advance(0)
@@ -124,6 +126,7 @@ def test_pseudo_time_finds_the_stable_state_where_newton_finds_the_nearest(sign)
     assert error(pa.Case(problem, unstable + 0 * x), pa.Frozen(40)) < 1e-6
     assert error(pa.Case(problem, stable + 0 * x), pa.Frozen(40, pseudo_step=1)) < 1e-6
     assert error(pa.Case(problem, stable + 0 * x), network, 120) < 1e-3
+    assert error(pa.Case(problem, stable + 0 * x), replace(network, optimiser=pa.ScipyLbfgs()), 400) < 1e-2
 
 
 def test_pseudo_time_gives_a_flow_artificial_compressibility():

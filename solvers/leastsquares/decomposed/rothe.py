@@ -1,4 +1,4 @@
-"""Rothe's method: implicit steps in time, each a least-squares problem in space (Calabrò et al. 2023).
+"""Rothe's method: implicit steps in time, each a least-squares problem in space.
 
 The scheme is the L-stable SDIRK of order 4(3) of Hairer and Wanner (1996). Its stages share one factorisation, which
 is kept for as long as the step's length stays the same and Newton's method converges with it.

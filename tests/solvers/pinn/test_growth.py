@@ -37,6 +37,11 @@ def test_overfitted_terms_get_more_points_and_a_grown_run_resumes(trained):
     assert np.array_equal(resumed.model.parameters, training.model.parameters)
 
 
+def test_a_run_ends_when_its_widest_network_has_had_its_turn(trained):
+    parts = GROWING | {"growth": pa.Growth(widen_every=1, widenings=1)}
+    assert [trained(steps=steps, **parts)[0].done for steps in (6, 7)] == [False, True]
+
+
 @pytest.mark.parametrize("placed", [np.asarray, torch.tensor])
 @pytest.mark.parametrize(("factors", "shift"), [(Gram, 1e-8), (Triangle, 1e-22)])
 def test_damped_least_squares_agrees_with_singular_values(factors, shift, placed):
