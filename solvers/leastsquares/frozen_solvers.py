@@ -31,6 +31,7 @@ KINK_UNITS = 24  # at least, for each interface
 POINTS_A_UNIT, PANEL = 3, 12
 NUDGE = 1e-3  # for differences of the data: it also caps the wave number of a jump
 MOST_PSEUDO_STEPS, LONGEST_PSEUDO_STEP = 200, 1000  # times the first
+SPURIOUS_GROWTH, FAINT = 5, 1e-5  # in e-foldings over the whole time; as a share of the largest mode
 INTEGRATOR_STEPS = 25  # in one step of the run
 
 
@@ -252,4 +253,8 @@ def _exact_path(system: OdeSystem) -> Modal | None:
         amounts[-1]
     ).max() > 1e6 * np.linalg.norm(source):
         return None
+    if oscillates:  # the discrete operator is not quite symmetric, which lets faint, unresolved waves grow
+        sizes, growth = np.abs(amounts).sum(axis=(0, 2)), 2 * np.abs(np.sqrt(-values.astype(complex)).imag)
+        is_spurious = (values.real < 0) & (growth > SPURIOUS_GROWTH) & (sizes < FAINT * sizes.max())
+        values = np.where(is_spurious, values.real, values)
     return Modal(values, vectors[:size], amounts[:-1], amounts[-1])

@@ -15,7 +15,7 @@ from pinnarena.solvers.leastsquares.method_of_lines import is_initial
 from pinnarena.solvers.leastsquares.tanh_layer import TanhLayer
 from pinnarena.solvers.method import Solver
 from pinnarena.solvers.portable import Function, Outputs
-from pinnarena.solvers.problem import Slice, Surface, sobol
+from pinnarena.solvers.problem import sobol
 from pinnarena.solvers.residuals import Residuals
 from pinnarena.solvers.residuals.decomposition import subdomains_of
 
@@ -46,13 +46,7 @@ def _points(residuals: Residuals, layers: LocalLayers, seed: int) -> list[Array]
     sides = [
         one.region.sample(on_a_side * one.region.sides, sobol, rng).copy() for one in residuals.trained[1:]
     ]
-    # With the equation imposed there too, a boundary layer thinner than the points' spacing cannot meet a condition.
-    on_boundary = [
-        at[:, : interior.shape[1]]
-        for one, at in zip(residuals.trained[1:], sides, strict=True)
-        if isinstance(one.region, Slice | Surface)
-    ]
-    return [np.vstack([interior, *on_boundary]), *sides]
+    return [interior, *sides]
 
 
 def all_at_once(
@@ -78,7 +72,9 @@ class StepByStep(Solver):
 
     def _work(self, layers: LocalLayers, seed: int) -> Iterator[bool]:
         expansion, points = SparseExpansion(self.residuals, layers), _points(self.residuals, layers, seed)
-        scaling = self.residuals.scaling
+        # A short step has thin boundary layers, which could hide between the points unless some lie on the boundary.
+        scaling, dimension = self.residuals.scaling, points[0].shape[1]
+        points[0] = np.vstack([at[:, :dimension] for at in points])
         expansion.match(scaling.inputs(points[0]), scaling.outputs(initial_fields(self.residuals, points[0])))
         self.rothe = Rothe(expansion, points, TOLERANCE * (4 / layers.subdomains.counts.max()) ** 3)
         for _ in self.rothe.march():

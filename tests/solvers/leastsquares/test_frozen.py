@@ -13,6 +13,7 @@ from pinnarena.bench.scoring.case import errors
     [
         ("heat:k=3", "frozen:units=100", 1e-7),
         ("wave-modes", "frozen:units=100", 1e-5),
+        ("wave-long", "frozen:units=500", 0.05),
         ("convection:beta=70", "frozen:units=100", 1e-5),
         ("reaction:rho=3", "frozen:units=100", 1e-5),
         ("heat:k=0.1", "frozen:units=400,in_time=false", 1e-5),
