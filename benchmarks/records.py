@@ -31,7 +31,6 @@ class Record(NamedTuple):
     seconds: float
 
 
-# A target for one of PINNacle's cases is a tenth of the best error that it reports.
 RECORDS = [
     Record("poisson-holes", "frozen", 1e-3, 30),
     Record("poisson-boltzmann", "frozen", 1e-3, 30),
@@ -81,7 +80,7 @@ def attempt(record: Record, seed: int) -> dict[str, Any]:
 def table(runs: pd.DataFrame) -> str:
     rows = []
     for record in RECORDS:
-        own = runs[(runs[list(Record._fields)] == record).all(axis=1)]
+        own = runs[(runs[list(Record._fields)] == list(record)).all(axis=1)]
         if len(own) == len(SEEDS):
             reached, is_sure = own.reached.median(), 10 * own.bound.max() <= record.error
             verdict = (

@@ -27,7 +27,7 @@ class Plan:
         self.method, self.problem, self.seed = method, problem, seed
         self.in_time = method.in_time and method.loss == "strong" and not method.pseudo_step
         is_inverse = problem.unknowns or any(isinstance(term.region, Measurements) for term in problem.terms)
-        self.is_free = not (
+        self.is_free = method.in_time and not (
             method.units or method.subdomains or is_inverse
         )  # finer layers would fit the noise
         self.steps = (
