@@ -11,7 +11,7 @@ from pinnarena.contracts import check_case, check_method
 
 @pytest.mark.parametrize("method", list(registry.methods))
 def test_every_method_keeps_the_contract(method):
-    check_method(method, "poisson-holes" if method == "reference-solver" else None)
+    check_method(method, "poisson-holes" if method in ("reference-solver", "deep-ritz") else None)
 
 
 @pytest.mark.parametrize("case", ["wave", "heat", "ruin-exponential", "ruin-pareto"])

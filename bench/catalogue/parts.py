@@ -63,7 +63,7 @@ PARTS: dict[str, dict[str, Any]] = {
     "curriculum": {"none": None, "staged": Curriculum(), "self-paced": SelfPaced(share=Curriculum.share)},
     "sampler": {"case": None, "grid": grid, "latin": latin_hypercube, "sobol": sobol, "uniform": uniform},
     "resampling": {"none": None, "rad": ResidualAdaptive()},
-    "growth": {"none": None, "held-out": Growth()},
+    "grow": {"none": None, "held-out": Growth()},
     "swarm": {"none": None, "pso": Swarm()},
 }
 OWNERS = {(kind, name): "pinnarena" for kind, named in PARTS.items() for name in named}

@@ -108,9 +108,9 @@ class Pinn(Configurable, Method):
     windows: WindowCount = 1
     subdomains: SubdomainCount = 1
     loss: Loss = "strong"
-    pseudo_step: Annotated[Positive | None, Search(0.03, 30.0)] = None
+    pseudo_step: Positive | None = None
     pseudo_steps: Count = 200
-    growth: Annotated[Growth | None, Choice("growth")] = None
+    growth: Annotated[Growth | None, Choice("grow")] = None
 
     def __post_init__(self) -> None:
         if not isinstance(self.network, Architecture | type) and (

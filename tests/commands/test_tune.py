@@ -85,7 +85,7 @@ def test_a_users_pinn_is_searched_as_ours_is(own_names):
 
 @pytest.mark.parametrize("method", [name for name in registry.METHODS if name != "reference-solver"])
 def test_every_trial_of_a_built_in_method_can_run(method):
-    problem = pa.get_case("burgers").problem
+    problem = pa.get_case("helmholtz" if method == "deep-ritz" else "burgers").problem
     ids = [attempt.id for attempt in Tuner(method, [problem]).ask(4)]
     assert (ids[0], len(set(ids))) == (method, 4)
     assert not any(registry.methods.resolve(text).value.unsupported(problem) for text in ids)

@@ -7,7 +7,7 @@ from sympy import Eq, Function, Piecewise, cos, exp, log, pi, sin, symbols
 import pinnarena as pa
 from pinnarena.bench.scoring.case import errors
 from pinnarena.solvers.leastsquares import frozen_plan
-from pinnarena.solvers.leastsquares.decomposed.rothe import TICKS
+from pinnarena.solvers.leastsquares.decomposed import rothe
 from pinnarena.solvers.networks.graph.graph import Untraceable
 from pinnarena.solvers.portable import from_data, to_data
 from pinnarena.solvers.sparse import SparseGram
@@ -102,16 +102,9 @@ def test_implicit_steps_follow_sources_and_conditions_that_change():
     assert finished(forced_heat(), pa.Frozen(subdomains=6)) < 1e-3
 
 
-def test_an_implicit_step_is_of_fourth_order():
-    """On u′ = −u², whose solution is 1 / (1 + t), a step's error is of the fifth."""
-    u = U(x, t)
-    problem = pa.Problem(
-        u, pa.Box({x: (0, 1), t: (0, 1)}), Eq(u.diff(t), -(u**2)), {"start": Eq(u.subs(t, 0), 1)}
-    )
-    (solver := pa.Frozen(subdomains=2).start(problem, pa.Setup(0))).advance(0)
-    rothe, found = solver.rothe, []
-    rothe.ticks, rothe.states, rothe.tolerance = [0], rothe.states[:1], 1e-7
-    for share in (8, 16):
-        rothe.newton = None
-        found.append(rothe._fields(rothe._step(TICKS // share)[0]).mean() - share / (1 + share))
-    assert np.log2(found[0] / found[1]) == pytest.approx(5, abs=0.6)
+def test_the_implicit_scheme_meets_butchers_conditions():
+    a = np.array([np.pad(row, (0, 5 - len(row))) for row in rothe.BELOW]) + rothe.DIAGONAL * np.eye(5)
+    b, c = a[-1], a.sum(axis=1)
+    trees = np.array([c**0, c, c**2, a @ c, c**3, c * (a @ c), a @ c**2, a @ a @ c])
+    assert 1 / (trees @ b) == pytest.approx([1, 2, 3, 6, 4, 8, 12, 24])
+    assert trees[:4] @ rothe.ERROR == pytest.approx(0, abs=1e-14)

@@ -9,6 +9,7 @@ import torch
 
 import pinnarena as pa
 from pinnarena.bench.catalogue import registry
+from pinnarena.bench.catalogue.parts import PARTS, names_in
 from pinnarena.bench.catalogue.plugins import load_plugins
 from pinnarena.commands.listing import listing
 from pinnarena.contracts import check_method
@@ -91,3 +92,8 @@ def test_an_optimiser_of_torch_is_a_part():
 def test_values_given_in_python_are_checked_as_an_ids_are(build):
     with pytest.raises(pa.InputError, match="should be"):
         build()
+
+
+def test_no_setting_has_the_name_of_a_kind_of_part():
+    inner = {name for named in PARTS.values() for one in named.values() for name in names_in(one)}
+    assert inner.isdisjoint(PARTS)
