@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+import pinnarena.solvers.leastsquares.decomposed.layers
 import pinnarena.solvers.leastsquares.kinks
 import pinnarena.solvers.leastsquares.models
 import pinnarena.solvers.leastsquares.tanh_layer

@@ -2,6 +2,10 @@
 
 import io
 import json
+import re
+import subprocess
+import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -14,6 +18,7 @@ from pinnarena.bench.harness.trial import Trial
 from pinnarena.bench.store import Store
 from pinnarena.bench.store.folder import name_of
 from pinnarena.cli import main
+from pinnarena.solvers import portable
 from pinnarena.solvers.networks.graph.exported import OPERATIONS
 from pinnarena.solvers.networks.graph.scalars import SLOPES
 
@@ -125,3 +130,12 @@ def test_a_file_runs_no_code(stored, tmp_path, place):
     with pytest.raises(pa.InputError, match="is damaged"):
         pa.load(tmp_path, "heat", "pinn:width=8")
     assert not (tmp_path / "sprung").exists()
+
+
+def test_a_fresh_process_knows_every_kind_of_model():
+    sources = Path(portable.__file__).parent.rglob("*.py")
+    named = {name for file in sources for name in re.findall(r'@portable\("(.+)"\)', file.read_text())}
+    code = (
+        "import pinnarena.bench.harness.models, pinnarena.solvers.portable as p; print(*p.KINDS, sep='\\n')"
+    )
+    assert set(subprocess.check_output([sys.executable, "-c", code], text=True).splitlines()) == named
