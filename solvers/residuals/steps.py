@@ -1,14 +1,17 @@
 """Equations with a difference quotient (u − u_previous) / τ: an implicit step in time, or in pseudo-time."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 import sympy as sp
 
 from pinnarena.solvers.arrays import Array
-from pinnarena.solvers.problem import Probe, Problem, Term, numeric, uniform
+from pinnarena.solvers.problem import Probe, Problem, Slice, Term, numeric, uniform
+from pinnarena.solvers.problem.analysis.values import given_values
 from pinnarena.solvers.residuals.scaling import Scaling
+
+Signs = dict[tuple[int, tuple[int, ...]], int]  # by field and derivative
 
 
 def extras_of(problem: Problem) -> list[sp.Symbol]:
@@ -89,11 +92,21 @@ def _pairs(problem: Problem) -> dict[str, tuple[int, int]]:
                 for one, derivative in own
                 if one == moved and len(derivative) == 1
             )
-            pairs[name] = field, next(filter(None, coupled), own.get((field, ()), 1))
+            pairs[name] = (
+                field,
+                next(filter(None, [*coupled, *_inflow(problem, field, own)]), own.get((field, ()), 1)),
+            )
     return pairs
 
 
-def _signs(problem: Problem, term: Term) -> dict[tuple[int, tuple[int, ...]], int]:
+def _inflow(problem: Problem, field: int, signs: Signs) -> Iterator[int]:
+    """A first derivative must carry the field away from the end at which it is given."""
+    for given in (one for one in given_values(problem) if one.field == field):
+        for axis, end in given.term.region.pinned if isinstance(given.term.region, Slice) else ():
+            yield signs.get((field, (axis,)), 0) * (1 if end == problem.domain.low[axis] else -1)
+
+
+def _signs(problem: Problem, term: Term) -> Signs:
     """Of the mean coefficient of each field and derivative, where every field and derivative is one."""
     probes, points = term.residual.probes, term.region.sample(64, uniform, np.random.default_rng(0))
     values = problem.coefficients | problem.unknowns | dict.fromkeys([*probes, *term.residual.integrals], 1.0)

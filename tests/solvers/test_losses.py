@@ -132,3 +132,10 @@ def test_pseudo_time_finds_the_stable_state_where_newton_finds_the_nearest(sign)
 def test_pseudo_time_gives_a_flow_artificial_compressibility():
     pairs = _pairs(registry.cases.resolve("cavity").value.problem)
     assert pairs == {"x momentum": (0, 1), "y momentum": (1, 1), "mass": (2, 1)}
+
+
+@pytest.mark.parametrize("end", [0, 1])
+def test_pseudo_time_carries_a_field_away_from_where_it_is_given(end):
+    u, exact = U(x), exp(2 * x)
+    problem = pa.Problem(u, LINE, Eq(u.diff(x), 2 * u), {"given": Eq(u.subs(x, end), exact.subs(x, end))})
+    assert _pairs(problem) == {"equation": (0, 1 - 2 * end)}
