@@ -47,14 +47,13 @@ class Frozen(Configurable, Method):
     def unsupported(self, problem: Problem) -> str | None:
         if self.windows not in (None, 1) and (reason := why_no_windows(problem)):
             return reason
-        if (self.subdomains or 0) > 1 and (reason := why_no_subdomains(problem, self.subdomains or 0)):
-            return reason
-        count = int(counts_of(problem, self.subdomains or 0).prod()) if (self.subdomains or 0) > 1 else 0
-        if (
-            count * ((self.units or USUAL_UNITS) * len(problem.fields)) ** 2 * 2 ** len(problem.coordinates)
-            > MOST_COUPLINGS
-        ):
-            return "its sparse matrix would take tens of gigabytes: use fewer subdomains or fewer units"
+        if self.subdomains and self.subdomains > 1:
+            if reason := why_no_subdomains(problem, self.subdomains):
+                return reason
+            count = int(counts_of(problem, self.subdomains).prod())
+            weights = (self.units or USUAL_UNITS) * len(problem.fields)
+            if count * weights**2 * 2 ** len(problem.coordinates) > MOST_COUPLINGS:
+                return "its sparse matrix would take tens of gigabytes: use fewer subdomains or fewer units"
         if reason := why_not(problem, self.loss):
             return reason
         columns = (self.units or 0) * len(problem.fields)

@@ -11,7 +11,8 @@ from pinnarena.solvers.leastsquares.frozen_solvers import TimeIntegrator, initia
 from pinnarena.solvers.leastsquares.method_of_lines import depends_on_time, order_in_time
 from pinnarena.solvers.method import Solver
 from pinnarena.solvers.portable import Function
-from pinnarena.solvers.problem import Measurements, Problem
+from pinnarena.solvers.problem import Problem
+from pinnarena.solvers.problem.analysis.values import is_inverse
 from pinnarena.solvers.residuals import TO_ROUNDING, compile_problem
 from pinnarena.solvers.residuals.residuals import Steps
 
@@ -26,10 +27,8 @@ class Plan:
     def __init__(self, method: "Frozen", problem: Problem, seed: int) -> None:
         self.method, self.problem, self.seed = method, problem, seed
         self.in_time = method.in_time and method.loss == "strong" and not method.pseudo_step
-        is_inverse = problem.unknowns or any(isinstance(term.region, Measurements) for term in problem.terms)
-        self.is_free = method.in_time and not (
-            method.units or method.subdomains or is_inverse
-        )  # finer layers would fit the noise
+        # On an inverse problem, finer layers would fit the noise.
+        self.is_free = method.in_time and not (method.units or method.subdomains or is_inverse(problem))
         self.steps = (
             self.in_time and steps_in_time(problem) and ((method.subdomains or 0) > 1 or self._needs_steps())
         )

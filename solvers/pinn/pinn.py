@@ -167,12 +167,10 @@ class Pinn(Configurable, Method):
 
     def too_large(self, problem: Problem) -> str | None:
         """With subdomains, Gauss–Newton's largest dense matrix is that of one slice across their grid."""
-        most, counts = (
-            as_optimiser(self.optimiser).most_parameters,
-            counts_of(problem, self.subdomains).tolist(),
-        )
-        coupled = math.prod(counts) // (max(counts) if isinstance(self.optimiser, GaussNewton) else 1)
-        copies = coupled if self.subdomains > 1 else 1
+        most, copies = as_optimiser(self.optimiser).most_parameters, 1
+        if self.subdomains > 1:
+            counts = counts_of(problem, self.subdomains).tolist()
+            copies = math.prod(counts) // (max(counts) if isinstance(self.optimiser, GaussNewton) else 1)
         if isinstance(self.network, Architecture) and (size := copies * self.network.size(problem)) > most:
             return f"its dense matrix is limited to {most:,} parameters, and the network has {size:,}"
         return None

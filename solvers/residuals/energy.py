@@ -26,6 +26,7 @@ from pinnarena.solvers.problem import (
     uniform,
 )
 from pinnarena.solvers.problem.analysis.periodicity import periodic_conditions
+from pinnarena.solvers.problem.analysis.values import is_inverse
 from pinnarena.solvers.problem.terms import Residual
 from pinnarena.solvers.residuals.collapse import TINY
 from pinnarena.solvers.residuals.quadrature import gauss_legendre
@@ -52,7 +53,7 @@ class Energy:
     def __init__(self, problem: Problem, equation: Term, scaling: Scaling) -> None:
         if problem.time is not None or len(problem.fields) > 1 or len(problem.equations) > 1:
             raise NoEnergy("that needs one steady equation for one field")
-        if problem.unknowns or any(isinstance(term.region, Measurements) for term in problem.terms):
+        if is_inverse(problem):
             raise NoEnergy("it fits measurements or unknown coefficients")
         if reason := why_not_by_parts(problem):
             raise NoEnergy(reason)

@@ -14,10 +14,8 @@ from pinnarena.solvers.portable import Function
 from pinnarena.solvers.problem import Problem, Slice, uniform
 
 SOLVED = 1e-5  # a root mean square of the residuals, or a relative change between two solutions
-WORSE, ROUNDING = (
-    10,
-    1e-3,
-)  # a finer solution with so much larger residuals is passed over; below this, for good
+WORSE = 10  # a finer solution with so much larger residuals is passed over
+ROUNDING = 1e-3  # if the coarser one's were below this, that also ends the run
 HELD_OUT = 512  # points of each region
 FINER, COST = 1.5, 4  # the factor on the subdomains a side, and the power of it by which the cost may grow
 
@@ -29,7 +27,6 @@ Finer = Callable[[int, Function], Level | None]
 class Result(NamedTuple):
     model: Function
     losses: dict[str, float]
-    weights: int
     residual: float  # on held-out points
 
 
@@ -59,10 +56,7 @@ class Refinement(Solver):
         return self.finer(self.count, self.predict) if self.count > last else None
 
     def _judge(self, solver: Level) -> None:
-        new, old = (
-            Result(solver.export(), solver.losses(), solver.parameter_count, solver.held_out(HELD_OUT)),
-            self.result,
-        )
+        new, old = Result(solver.export(), solver.losses(), solver.held_out(HELD_OUT)), self.result
         if old and math.isfinite(np.sum(before := old.model(self.probes))):
             after = new.model(self.probes)
             if (
@@ -75,7 +69,8 @@ class Refinement(Solver):
             self.done = bool(
                 np.linalg.norm(after - before) <= SOLVED * np.linalg.norm(after - after.mean(axis=0))
             )
-        self.result, self.parameter_count, self.done = new, new.weights, self.done or new.residual <= SOLVED
+        self.result, self.parameter_count = new, solver.parameter_count
+        self.done = self.done or new.residual <= SOLVED
 
     def predict(self, points: Array) -> Array:
         return self.export()(points)

@@ -8,6 +8,7 @@ import sympy as sp
 
 from pinnarena.solvers.arrays import Array
 from pinnarena.solvers.formulas import numeric
+from pinnarena.solvers.geometry.regions import Measurements
 from pinnarena.solvers.problem.problem import Problem
 from pinnarena.solvers.problem.terms import Residual, Term
 
@@ -69,3 +70,7 @@ def singular_at_zero(problem: Problem) -> set[int]:
                     p.field for symbol, p in residual.probes.items() if base.has(symbol) and not p.derivative
                 }
     return fields
+
+
+def is_inverse(problem: Problem) -> bool:
+    return bool(problem.unknowns) or any(isinstance(term.region, Measurements) for term in problem.terms)

@@ -14,6 +14,7 @@ from pinnarena.solvers.arrays import Array
 from pinnarena.solvers.geometry.domains import Domain
 from pinnarena.solvers.geometry.regions import Measurements, Region, Slice, Surface
 from pinnarena.solvers.portable import Function
+from pinnarena.solvers.problem.analysis.values import is_inverse
 from pinnarena.solvers.problem.problem import Problem
 from pinnarena.solvers.problem.terms import Probe, Residual, Term
 
@@ -36,7 +37,7 @@ def why_no_windows(problem: Problem) -> str | None:
     if problem.time is None or not problem.initial_conditions or not any(orders_in_time(problem)):
         return "windows need a problem that evolves from initial conditions"
     axis = problem.coordinates.index(problem.time)
-    if problem.unknowns or any(isinstance(term.region, Measurements) for term in problem.terms):
+    if is_inverse(problem):
         return "an inverse problem needs all its measurements at once, so it cannot be solved in windows"
     for term in problem.terms:
         times = {probe.arguments[axis] for probe in term.residual.probes.values()}
