@@ -1,5 +1,6 @@
 """A new network: an MLP with skip connections."""
 
+from functools import partial
 from typing import Annotated
 
 import torch
@@ -23,4 +24,4 @@ class Skip(nn.Module):
 
 @method("skip")
 def skip(width: Annotated[int, Search(12, 128)] = 64, depth: Annotated[int, Search(2, 5)] = 3):
-    return Pinn(network=lambda inputs, outputs: Skip(inputs, outputs, width, depth))
+    return Pinn(network=partial(Skip, width=width, depth=depth))

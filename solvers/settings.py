@@ -1,6 +1,7 @@
 """How methods and parts declare their settings: as annotated dataclass fields, read by ids, `list` and the manual."""
 
 import dataclasses
+import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
@@ -60,6 +61,16 @@ class Search:
 
     def __str__(self) -> str:
         return ", ".join(map(str, self.among)) or f"{self.low:g} to {self.high:g}"
+
+    def around(self, default: object) -> "Search":
+        """It reaches half as far again beyond a `default` that lies outside it."""
+        low, high = self.low, self.high
+        if low is None or high is None or not isinstance(default, int | float) or default <= 0:
+            return self
+        below, above = default / 1.5, default * 1.5
+        if isinstance(low, int) and isinstance(high, int):
+            below, above = max(1, math.floor(below)), math.ceil(above)
+        return Search(below if default < low else low, above if default > high else high)
 
     @staticmethod
     def of(annotation: Any) -> "Search | None":

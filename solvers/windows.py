@@ -1,15 +1,16 @@
 """Time marching: any method on consecutive windows of time (Wight and Zhao 2021; Krishnapriyan et al. 2021)."""
 
+import copy
 import math
 from dataclasses import dataclass, replace
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import Field
 
 from pinnarena.solvers.arrays import Array
 from pinnarena.solvers.method import Method, Setup, Solver
-from pinnarena.solvers.portable import Function, portable
+from pinnarena.solvers.portable import Function, from_data, portable, to_data
 from pinnarena.solvers.problem import Problem
 from pinnarena.solvers.problem.analysis.window import why_no_windows, window_of
 from pinnarena.solvers.revisions import labelled
@@ -22,6 +23,7 @@ WindowCount = Annotated[int, Field(ge=1, le=MOST_WINDOWS)] | Literal["adaptive"]
 # the first part of its share of the budget.
 SOLVED, PROMISING, FIRST_PART, LONGEST_TRIAL = 1e-6, 0.03, 0.25, 0.05
 SHRINK, FORGETTING = 4, 1.03  # a length that has failed is tried again after some windows
+CHANGING = "ends", "length", "opened", "attempts", "on_trial", "rejected", "too_long", "earlier_parameters"
 
 
 @labelled("windows", "windows")
@@ -78,7 +80,7 @@ class Marching(Solver):
     def __init__(self, method: Windows, problem: Problem, setup: Setup) -> None:
         self.method, self.problem, self.setup = method.method, problem, setup
         self.axis, self.adaptive = problem.coordinates.index(problem.time), method.windows == "adaptive"
-        self.first, self.last = problem.domain.limits[self.axis]
+        self.first, self.last = map(float, problem.domain.limits[self.axis])
         self.length = (self.last - self.first) / (1 if isinstance(method.windows, str) else method.windows)
         self.ends, self.models, self.is_plain = [self.first], list[Function](), True
         self.attempts, self.earlier_parameters = 0, 0
@@ -100,7 +102,10 @@ class Marching(Solver):
         self.attempts += 1
         for name in ("precision", "derivatives", "untraced"):
             setattr(self, name, getattr(self.solver, name))
-        self.parameter_count = self.earlier_parameters + self.solver.parameter_count
+
+    @property
+    def parameter_count(self) -> int:  # type: ignore[override]
+        return self.earlier_parameters + self.solver.parameter_count
 
     def advance(self, progress: float) -> None:
         spent = 0 if self.solver.is_direct else progress - self.opened
@@ -150,3 +155,26 @@ class Marching(Solver):
 
     def monitors(self) -> dict[str, float]:
         return self.solver.monitors() | {"window_end": self.end}
+
+    def state(self) -> dict[str, Any] | None:
+        if not self.is_plain or (inner := self.solver.state()) is None:
+            return None
+        import torch
+
+        models = to_data(self.models, arrays := list[Array]())
+        return {
+            "own": {name: getattr(self, name) for name in CHANGING},
+            "models": models,
+            "arrays": [torch.from_numpy(array.copy("K")) for array in arrays],
+            "solver": inner,
+            "solved": self.solver.done,
+        }
+
+    def restore(self, state: dict[str, Any]) -> None:
+        self.models = from_data(state["models"], lambda number: state["arrays"][number].numpy())
+        vars(self).update(own := copy.deepcopy(state["own"]))
+        self.attempts -= 1
+        self._open(self.opened)
+        self.on_trial = own["on_trial"]
+        self.solver.restore(state["solver"])
+        self.solver.done = state["solved"]

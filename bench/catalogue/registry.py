@@ -110,7 +110,7 @@ class Registry(Generic[T]):
         }
         for name in (name for name in held if name not in controlled and name not in own):
             if search := Search.of(held[name][1]):
-                space[name] = search
+                space[name] = search.around(held[name][0])
         return {name: search for name, search in space.items() if name not in wanted.settings}
 
 

@@ -124,6 +124,11 @@ class Model:
         if isinstance(engine, Autograd):
             self.module.train()
 
+    def probed(self) -> Array:
+        """The network's values at a few fixed points."""
+        with self.evaluating() as engine:
+            return engine.values(self.probes)
+
     def split(self, flat: Resident) -> list[Resident]:
         """Views of `flat`, one in each parameter's shape."""
         spans = itertools.pairwise([0, *itertools.accumulate(map(math.prod, self.shapes))])

@@ -1,8 +1,10 @@
 """More points where a term is overfitted, and in time a wider network."""
 
+import inspect
 import math
-from dataclasses import dataclass
-from typing import Annotated
+from dataclasses import dataclass, is_dataclass, replace
+from functools import partial
+from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
 from pydantic import Field
@@ -10,6 +12,9 @@ from pydantic import Field
 from pinnarena.solvers.arrays import Array
 from pinnarena.solvers.revisions import labelled
 from pinnarena.solvers.settings import Configurable, Count, Search
+
+if TYPE_CHECKING:
+    from pinnarena.solvers.networks.model import Model
 
 MORE = 1.25  # the factor on a number of points, and on the width
 INTERIOR_ROWS, CONDITION_ROWS = 5, 1  # at most, for each parameter
@@ -22,7 +27,7 @@ class Growth(Configurable):
 
     Args:
         overfit: By what factor the mean square on new points must exceed that on the training points.
-        widen_every: After how many resamplings a built-in network becomes a quarter wider.
+        widen_every: After how many resamplings a network that has a `width` becomes a quarter wider.
         widenings: How often it does. When the next is due the run ends, since each makes a step far costlier.
     """
 
@@ -38,9 +43,42 @@ class Growth(Configurable):
         return count
 
 
-def widen(narrow: list[Array], wide: list[Array]) -> None:
-    """The wide network's parameters come to give the narrow one's function: no old unit reads a new one."""
-    for old, new in zip(narrow, wide, strict=True):
-        if old.ndim == 2:
-            new[:, : old.shape[1]] = 0
-        new[tuple(map(slice, old.shape))] = old
+def width_of(network: Any) -> int | None:
+    """A dataclass's field `width`, or the default of a function's argument of that name."""
+    if _has_fields(network):
+        width = getattr(network, "width", None)
+    else:
+        width = getattr(inspect.signature(network).parameters.get("width"), "default", None)
+    return width if isinstance(width, int) else None
+
+
+def with_width(network: Any, width: int) -> Any:
+    return replace(network, width=width) if _has_fields(network) else partial(network, width=width)
+
+
+def _has_fields(network: Any) -> bool:
+    return is_dataclass(network) and not isinstance(network, type)
+
+
+def widen(narrow: "Model", wide: "Model") -> bool:
+    """Whether `wide` can be given the function of `narrow`, by letting no old unit read a new one.
+
+    A matrix may have a column for each unit, or a row as in `nn.Linear`.
+    """
+    old, new = narrow.split(narrow.parameters), wide.split(wide.parameters)
+    if len(old) != len(new) or not all(map(_fits, old, new)):
+        return False
+    fresh, wanted = wide.parameters.copy(), narrow.probed()
+    for units in (1, 0):
+        wide.parameters[:] = fresh
+        for small, large in zip(old, new, strict=True):
+            if small.ndim == 2:
+                large.swapaxes(0, units)[: small.shape[units]] = 0
+            large[tuple(map(slice, small.shape))] = small
+        if np.abs(wide.probed() - wanted).max() <= np.finfo(fresh.dtype).eps ** 0.5 * np.abs(wanted).max():
+            return True
+    return False
+
+
+def _fits(small: Array, large: Array) -> bool:
+    return small.ndim == large.ndim and all(np.less_equal(small.shape, large.shape))

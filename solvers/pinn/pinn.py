@@ -165,13 +165,14 @@ class Pinn(Configurable, Method):
         reasons = self.too_large(problem), *(part.unsupported(problem) for part in self.parts().values())
         return next(filter(None, reasons), None)
 
-    def too_large(self, problem: Problem) -> str | None:
+    def too_large(self, problem: Problem, parameters: int | None = None) -> str | None:
         """With subdomains, Gauss–Newton's largest dense matrix is that of one slice across their grid."""
-        most, copies = as_optimiser(self.optimiser).most_parameters, 1
-        if self.subdomains > 1:
-            counts = counts_of(problem, self.subdomains).tolist()
-            copies = math.prod(counts) // (max(counts) if isinstance(self.optimiser, GaussNewton) else 1)
-        if isinstance(self.network, Architecture) and (size := copies * self.network.size(problem)) > most:
+        counts = counts_of(problem, self.subdomains).tolist() if self.subdomains > 1 else [1]
+        if parameters is None:
+            each = self.network.size(problem) if isinstance(self.network, Architecture) else 0
+            parameters = math.prod(counts) * each
+        size = parameters // (max(counts) if isinstance(self.optimiser, GaussNewton) else 1)
+        if size > (most := as_optimiser(self.optimiser).most_parameters):
             return f"its dense matrix is limited to {most:,} parameters, and the network has {size:,}"
         return None
 

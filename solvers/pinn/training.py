@@ -2,7 +2,6 @@
 
 import copy
 import math
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,14 +11,14 @@ from pinnarena.solvers.arrays import Array
 from pinnarena.solvers.compiling import compiling
 from pinnarena.solvers.errors import unknown
 from pinnarena.solvers.method import Setup, Solver
-from pinnarena.solvers.networks.architectures import MLP, Architecture, Siren
+from pinnarena.solvers.networks.architectures import Architecture
 from pinnarena.solvers.networks.autograd import Autograd
 from pinnarena.solvers.networks.decomposed import Blend
 from pinnarena.solvers.networks.embedding import Embedding
 from pinnarena.solvers.networks.model import Model
 from pinnarena.solvers.networks.modules import Scaled, constrained, kinked, module_of
 from pinnarena.solvers.pinn import states
-from pinnarena.solvers.pinn.growth import MORE, Growth, widen
+from pinnarena.solvers.pinn.growth import MORE, Growth, widen, width_of, with_width
 from pinnarena.solvers.pinn.objective import Objective
 from pinnarena.solvers.pinn.parts import PointWeights, Run, Stage
 from pinnarena.solvers.pinn.training_set import TrainingSet
@@ -59,7 +58,8 @@ class Training(Solver):
             subdomains_of(problem, residuals.scaling, method.subdomains) if method.subdomains > 1 else None
         )
         self.energies = [name for block in residuals.trained if block.power == 1 for name in block.names]
-        self.objective = Objective(self._build(method.network), [term.name for term in problem.terms])
+        self.network, self.model = method.network, self._build(method.network)
+        self.objective = Objective(self.model, [term.name for term in problem.terms])
         self.data = TrainingSet(method, self.residuals, self.objective, for_points, self.exact)
         self.steps, self.rate_factor, self.parts = 0, 1.0, method.parts()
         self.states = {name: part.init(self.view(0)) for name, part in self.parts.items()}
@@ -69,9 +69,7 @@ class Training(Solver):
             return self._module(network, copy.deepcopy(self.for_weights), count)
 
         dtype = "float64" if self.precision == "float64" else "float32"
-        self.network, self.model = network, Model(module, self.residuals, dtype, self.setup, self.subdomains)
-        self.parameter_count = len(self.model.parameters)
-        return self.model
+        return Model(module, self.residuals, dtype, self.setup, self.subdomains)
 
     def _module(self, network: Any, rng: np.random.Generator, count: int | None) -> torch.nn.Module:
         problem, fields = self.problem, len(self.problem.fields)
@@ -96,6 +94,10 @@ class Training(Solver):
                 ansatz = ansatz_of(problem, bool(self.method.curriculum))
                 module, self.exact = constrained(module, ansatz, self.residuals), ansatz.conditions
         return module
+
+    @property
+    def parameter_count(self) -> int:  # type: ignore[override]
+        return len(self.model.parameters)
 
     @property
     def untraced(self) -> str:  # type: ignore[override]
@@ -146,17 +148,23 @@ class Training(Solver):
 
     def _grow(self, growth: Growth, resampled: Array, run: Run) -> None:
         self.data.grow(growth, resampled, self.rng)
-        if self.data.draw.resamplings % growth.widen_every or not isinstance(self.network, MLP | Siren):
+        due, early = divmod(self.data.draw.resamplings, growth.widen_every)
+        if early or not (width := width_of(self.network)):
             return
-        self.done = self.data.draw.resamplings // growth.widen_every > growth.widenings
-        wider = replace(self.network, width=min(math.ceil(MORE * self.network.width), MOST_WIDTH))
-        if not (self.done or replace(self.method, network=wider).too_large(self.problem)):
-            self._widen(wider, run)
+        if due <= growth.widenings:
+            self._widen(min(math.ceil(MORE * width), MOST_WIDTH), run)
+        else:
+            self.done = self.network is not self.method.network
 
-    def _widen(self, network: Any, run: Run) -> None:
-        narrow, wide = self.model, self._build(network)
-        widen(narrow.split(narrow.parameters), wide.split(wide.parameters))
-        self.objective.use(wide)
+    def _widen(self, width: int, run: Run) -> None:
+        """It keeps its size if the wider one cannot start as the same function, or is too large."""
+        wide = self._build(network := with_width(self.method.network, width))
+        if widen(self.model, wide) and not self.method.too_large(self.problem, len(wide.parameters)):
+            self._use(network, wide, run)
+
+    def _use(self, network: Any, model: Model, run: Run) -> None:
+        self.network, self.model = network, model
+        self.objective.use(model)
         self.states["optimiser"] = self.parts["optimiser"].widened(run, self.states["optimiser"])
 
     def _is_target(self, stage: Stage) -> bool:
@@ -195,12 +203,12 @@ class Training(Solver):
         return [self.model, self.rng, self.data.draw, self.states, self.steps, loss]
 
     def state(self) -> dict[str, Any]:
-        width = None if self.network is self.method.network else self.network.width
+        width = None if self.network is self.method.network else width_of(self.network)
         return {"training": states.save(self._changing()), "width": width}
 
     def restore(self, state: dict[str, Any]) -> None:
         if width := state.get("width"):
-            self._widen(replace(self.network, width=width), self.view(0))
+            self._use(network := with_width(self.method.network, width), self._build(network), self.view(0))
         *_, self.states, self.steps, loss = states.restore(self._changing(), state["training"])
         vars(self.objective).update(loss)
         self.data.bound = {}

@@ -6,6 +6,7 @@ from scipy.special import ellipj
 from sympy import Eq, Function, sin, symbols
 
 import pinnarena as pa
+from pinnarena.bench.harness import checkpoint
 from pinnarena.bench.harness.jobs import plan
 from pinnarena.bench.harness.trial import Trial
 from pinnarena.bench.store import Budget
@@ -48,3 +49,17 @@ def test_a_problem_that_does_not_march_is_unsupported(case, cause):
     record = run(case, "pinn:windows=2")
     assert record.status == "unsupported"
     assert any(word in record.reason for word in cause.split("|"))
+
+
+@pytest.mark.parametrize(("windows", "stop"), [(3, 10), (3, 14), ("adaptive", 14)])
+def test_an_interrupted_run_goes_on_exactly(windows, stop):
+    case = pa.get_case("wave-modes")
+    method = pa.Windows(pa.Pinn(pa.MLP(6, 2), batch=32), windows)
+    first, second = (method.start(case.problem, pa.Setup(1)) for _ in range(2))
+    for step in range(30):
+        if step == stop:
+            second.restore(checkpoint.load("run", checkpoint.dump("run", first.state())))
+        for solver in (first, second)[: 1 + (step >= stop)]:
+            solver.advance(step / 30)
+    assert first.attempts > 1
+    assert np.array_equal(first.predict(case.points), second.predict(case.points))

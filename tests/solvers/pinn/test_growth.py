@@ -1,8 +1,11 @@
 """Growing points and networks, and the factors behind Gauss–Newton."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 import torch
+from torch import nn
 
 import pinnarena as pa
 from pinnarena.solvers.pinn.optimisers.normal_equations import Gram, Triangle
@@ -16,13 +19,44 @@ GROWING = {
 }
 
 
-@pytest.mark.parametrize("network", [pa.MLP(5, 2, fourier=2), pa.PirateNet(4, 1, fourier=2)])
-def test_a_wider_network_starts_as_the_same_function(trained, network):
+def sequence(inputs, outputs, width=5, between=nn.Tanh):
+    return nn.Sequential(
+        nn.Linear(inputs, width), between(), nn.Linear(width, width), nn.Tanh(), nn.Linear(width, outputs)
+    )
+
+
+def normalised(inputs, outputs, width=5):
+    return sequence(inputs, outputs, width, lambda: nn.LayerNorm(width))
+
+
+@pytest.mark.parametrize(
+    ("network", "widens"),
+    [
+        (pa.MLP(5, 2, fourier=2), True),
+        (pa.PirateNet(4, 1, fourier=2), True),
+        (sequence, True),
+        (partial(sequence, width=3), True),
+        (normalised, False),
+    ],
+)
+def test_widening_never_changes_the_function(trained, network, widens):
     training, _ = trained(steps=3, network=network, optimiser=pa.Adam(0.1))
     before, count = training.predict(points := training.data.validation), training.parameter_count
-    training._widen(type(network)(**vars(network) | {"width": 7}), training.view(0))
-    assert training.parameter_count > count
+    training._widen(7, training.view(0))
+    assert (training.parameter_count > count) == widens
     assert training.predict(points) == pytest.approx(before, abs=1e-12)
+
+
+def test_a_module_of_ones_own_grows_as_a_built_in_network_does(trained):
+    parts = GROWING | {"growth": pa.Growth(widen_every=1, widenings=1)}
+    ours, theirs, fixed = (
+        trained(steps=7, network=network, **parts)[0] for network in (pa.MLP(5, 2), sequence, normalised)
+    )
+    assert ours.parameter_count == theirs.parameter_count == 3 * 7 + 8 * 7 + 8
+    assert (ours.done, theirs.done, fixed.done) == (True, True, False)
+    (resumed, _) = trained(network=sequence, **parts)
+    resumed.restore(theirs.state())
+    assert np.array_equal(resumed.predict(points := theirs.data.validation), theirs.predict(points))
 
 
 def test_overfitted_terms_get_more_points_and_a_grown_run_resumes(trained):
