@@ -34,6 +34,7 @@ nav:
       - own-method.md
       - choosing.md
       - tuning.md
+      - entries.md
       - scoring.md
       - verify.md
       - nightly.md

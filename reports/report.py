@@ -19,6 +19,7 @@ from pinnarena.reports.papers.verdicts import judge_all
 from pinnarena.reports.papers.verification import Verification
 from pinnarena.reports.statistics.comparison import BASELINE, Group, arrange
 from pinnarena.reports.statistics.selection import Selection, select, slim
+from pinnarena.reports.statistics.tuned import read_tunings
 from pinnarena.solvers.errors import unknown
 
 KEPT_BASELINE = ".report.baseline"
@@ -46,7 +47,9 @@ def write_report(
         Store(folder).require_runs()  # a mistyped folder is refused before `out` is made
     with writing(out):  # the reading too: the report written last has seen the most runs
         selection = select(folders) if verification else select(folders, slim)
-        groups = arrange(selection.current, tolerance, _baseline(baseline, selection, out))
+        groups = arrange(
+            selection.current, tolerance, _baseline(baseline, selection, out), read_tunings(folders)
+        )
         if verification:
             markdown, links = _verification(Evidence(verification, selection), folders, options, out, figures)
         else:

@@ -1,6 +1,6 @@
 """One method's search for its settings, by Optuna's tree-structured Parzen estimator."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
@@ -46,8 +46,9 @@ def _typed(value: Any, search: Search) -> str:
 class Tuner:
     """What it proposes follows from the scores that it has been told, so a search is resumed by replaying it."""
 
-    def __init__(self, text: str, problems: Sequence[Problem]) -> None:
-        self.text, self.first, self.problems = str(Id.parse(text)), Id.parse(Id.grid(text)[0]), problems
+    def __init__(self, text: str, problems: Mapping[str, Problem]) -> None:
+        """It keeps those `problems`, by their cases' ids, that the method supports."""
+        self.text, self.first = str(Id.parse(text)), Id.parse(Id.grid(text)[0])
         if "|" in Id.parse(text).name:
             raise InputError(
                 f"{text!r}: give each method its own --method, so that each gets the same trials"
@@ -55,8 +56,11 @@ class Tuner:
         listed = {name: value.split("|") for name, value in Id.parse(text).settings.items() if "|" in value}
         self.space = registry.methods.search_space(str(self.first))
         self.space |= {name: Search(among=list(map(str.strip, values))) for name, values in listed.items()}
-        if reason := self._refusal(str(self.first)):
-            raise InputError(f"{self.first} cannot be tuned on these cases: {reason}")
+        method = registry.methods.resolve(str(self.first)).value
+        reasons = {case: method.unsupported(problem) for case, problem in problems.items()}
+        self.problems = {case: problems[case] for case, reason in reasons.items() if not reason}
+        if not self.problems:
+            raise InputError(f"{self.first} cannot be tuned on these cases: {next(iter(reasons.values()))}")
         optuna.logging.set_verbosity(optuna.logging.WARNING)
         sampler = optuna.samplers.TPESampler(seed=0, n_startup_trials=AT_RANDOM - 1, constant_liar=True)
         self.study, self.scores = optuna.create_study(sampler=sampler), dict[str, float]()
@@ -64,7 +68,7 @@ class Tuner:
 
     def _refusal(self, text: str) -> str | None:
         method = registry.methods.resolve(text).value
-        return next(filter(None, map(method.unsupported, self.problems)), None)
+        return next(filter(None, map(method.unsupported, self.problems.values())), None)
 
     def ask(self, count: int) -> Iterator[Attempt]:
         """The first trial is the method as it was given. There are fewer if the space runs out."""

@@ -23,6 +23,7 @@ from pinnarena.bench.sweep.sweep import missing, open_pool, sweep
 from pinnarena.reports.output.files import check_tables, write_files, writing
 from pinnarena.reports.output.text import csv_text
 from pinnarena.reports.statistics.measures import as_judged, final_error
+from pinnarena.reports.statistics.tuned import Tuned, add_tunings
 from pinnarena.solvers.errors import InputError
 
 TUNED, TRIALS, RUNS = "tuned.csv", "trials.csv", "tuning"
@@ -77,7 +78,7 @@ def tune(
         raise InputError("tuning needs a case, and methods as ids: register your own with @method")
     for case in (case for case in named if not case.value.has_reference):
         raise InputError(f"tuning needs errors, and the solution of {case.id} is not known")
-    problems = [case.value.problem for case in named]
+    problems = {case.id: case.value.problem for case in named}
     tuners = [Tuner(text, problems) for text in dict.fromkeys(str(Id.parse(text)) for text in texts)]
     check_tables([out / TUNED, out / TRIALS])
     for tuner in [] if quiet else tuners:
@@ -91,7 +92,9 @@ def tune(
             attempts = [(tuner, attempt) for tuner in tuners for attempt in tuner.ask(end - first)]
             if not attempts:
                 break
-            planned = plan(named, [attempt.id for _, attempt in attempts], numbers, budget, device, threads)
+            wanted = {(case, attempt.id) for tuner, attempt in attempts for case in tuner.problems}
+            pairs = plan(named, [attempt.id for _, attempt in attempts], numbers, budget, device, threads)
+            planned = [job for job in pairs if (job.case.id, job.method.id) in wanted]
             if lacking := missing(planned, out / RUNS):
                 if not quiet:
                     print(f"trials {first + 1} to {end} of {trials}", file=sys.stderr)
@@ -132,6 +135,9 @@ def _write(tuners: list[Tuner], out: Path) -> pd.DataFrame:
     tuned = trials.loc[by_method.idxmin(), ["method", "id", "rel_l2"]].reset_index(drop=True)
     tuned.insert(2, "trials", by_method.size().to_numpy())
     tuned["untuned_rel_l2"] = by_method.first().to_numpy()
+    cases = [list(tuner.problems) for tuner in tuners]
+    tuned["cases"] = list(map(" | ".join, cases))
     with writing(out):
+        add_tunings(out, {text: Tuned(cases=own) for text, own in zip(tuned["id"], cases, strict=True)})
         write_files(out, {TUNED: csv_text(tuned), TRIALS: csv_text(trials)})
     return tuned

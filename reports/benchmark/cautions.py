@@ -67,6 +67,9 @@ def cautions(groups: list[Group], stale: Sequence[Stale]) -> Iterator[str]:
         yield left_out(stale)
     cells = [cell for group in groups for cell in group.cells]
     runs = [run for group in groups for run in group.runs]
+    names = {cell.method: cell.name for cell in cells}
+    if tuned_on := [group.name for group in groups if group.tuned_on]:
+        yield f"Methods were tuned on {some(tuned_on)}, so their results there may flatter them."
     if few := [
         cell for cell in cells if cell.counted and cell.error.too_few and cell.runs[0].facts.has_reference
     ]:
@@ -85,7 +88,7 @@ def cautions(groups: list[Group], stale: Sequence[Stale]) -> Iterator[str]:
         "unsupported": "could not run (unsupported)",
     }
     for status, fate in fates.items():
-        if failed := [run.method + " (oracle)" * run.oracle for run in runs if run.status == status]:
+        if failed := [names[run.method] + " (oracle)" * run.oracle for run in runs if run.status == status]:
             yield f"{plural(len(failed), 'run')} of {some(failed)} {fate}. Reasons are at the end."
     if oracles := [cell.method for cell in cells if cell.oracle]:
         yield f"Labelled “oracle” and not ranked, because they have seen the reference: {some(oracles)}."
@@ -96,9 +99,9 @@ def cautions(groups: list[Group], stale: Sequence[Stale]) -> Iterator[str]:
     yield from slow_path(groups)
     if lowered := [group.name for group in groups if group.tolerance < group.asked]:
         yield f"The tolerance on {some(lowered)} is lowered to half the error of doing nothing."
-    if late := [run.method for run in runs if overran(run)]:
+    if late := [names[run.method] for run in runs if overran(run)]:
         yield f"{plural(len(late), 'run')} of {some(late)} overran the budget, and are judged as they were within it."
-    if fitted := [run.method for run in runs if scored_off_grid(run)]:
+    if fitted := [names[run.method] for run in runs if scored_off_grid(run)]:
         yield f"{some(fitted)} fitted the training grid far better than the points between, whose error is shown."
     if busy := sum(map(was_busy, runs)):
         yield (

@@ -11,7 +11,7 @@ from pinnarena.bench.store import Picture, Record, read_records
 from pinnarena.bench.store.folder import name_of
 from pinnarena.reports.benchmark.ablations import ablations, against_setting
 from pinnarena.reports.benchmark.curves import MOST_CURVES, drawn, error_curves, profiles
-from pinnarena.reports.benchmark.leaderboard import Leaderboard
+from pinnarena.reports.benchmark.leaderboard import fairest
 from pinnarena.reports.benchmark.page import Images
 from pinnarena.reports.benchmark.pictures import solution_pictures
 from pinnarena.reports.output.figures import AXIS_NAMES, ONE_COLUMN, TWO_COLUMNS, png
@@ -28,9 +28,9 @@ Captioned = tuple[str, str, Figure]  # a name, a caption and the figure
 class Gallery:
     def __init__(self, groups: list[Group]) -> None:
         self.groups, self.ablations = groups, list(ablations(groups))
-        self.board = Leaderboard.of(groups)
+        self.board = fairest(groups)
         labels = [cell.label for group in groups for cell in [*drawn(group), *_pictured(group)]]
-        labels += list(self.board.seconds if self.board else ())[:MOST_CURVES]
+        labels += self.board.methods[:MOST_CURVES] if self.board else []
         labels += [label for one in self.ablations if one.setting.kind == "case" for label in one.labels]
         self.styles = Styles(labels)
 
@@ -38,7 +38,9 @@ class Gallery:
         """Returns the captions and links. Only the runs that are shown are read again, for their pictures."""
         typical = typical_runs([cell for group in self.groups for cell in _pictured(group)], folders)
         places: dict[Group | str, Iterator[Captioned]] = {
-            group: self._of_group(group, [typical[cell] for cell in group.cells if cell in typical])
+            group: self._of_group(
+                group, {cell.label: typical[cell] for cell in group.cells if cell in typical}
+            )
             for group in self.groups
         }
         places |= {"leaderboard": self._profiles(None), "settings": self._settings(None)}
@@ -80,21 +82,25 @@ class Gallery:
             caption = "The share of tasks solved: against time, and as a performance profile."
             yield "leaderboard", caption, profiles(measures, self.styles, inches)
 
-    def _of_group(self, group: Group, typical: list[Record]) -> Iterator[Captioned]:
+    def _of_group(self, group: Group, typical: dict[str, Record]) -> Iterator[Captioned]:
         if drawn(group):
             yield f"{group.case} curves", _curves_caption(group), error_curves([group], self.styles)
-        if not typical or (first := typical[0].picture) is None:
+        if not typical or (first := next(iter(typical.values())).picture) is None:
             return
         where = ", ".join(f"{name} = {value:.3g}" for name, value in list(first.fixed.items())[:4])
         where = f" at {where}" * bool(where) + " and so on" * (len(first.fixed) > 4)
         for field in first.reference or first.prediction:
-            runs = [run for run in typical if run.picture and _shows(run.picture, field, first)]
+            runs = {
+                label: run
+                for label, run in typical.items()
+                if run.picture and _shows(run.picture, field, first)
+            }
             caption = f"The reference for {field}{where}, and the absolute error of each method's seed of median error."
             if not first.reference:
                 caption = f"Each method's {field}{where}, from its seed of median residual."
             caption += " The methods share one scale." * (len(first.axes) > 1 and len(runs) > 1)
             caption += f" These are the best {MOST_PICTURES} methods." * (len(group.cells) > MOST_PICTURES)
-            caption += " † Below the reference's own error bound." * any(map(below_reference, runs))
+            caption += " † Below the reference's own error bound." * any(map(below_reference, runs.values()))
             yield f"{group.case} solution {field}", caption, solution_pictures(runs, field, self.styles)
 
 

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pinnarena.reports.output.text import table
+from pinnarena.reports.statistics.budgets import at_share
 from pinnarena.reports.statistics.comparison import Cell, Group
 from pinnarena.reports.statistics.measures import counts, doubt_of, in_force, same_clock, time_to_tolerance
 from pinnarena.solvers.arrays import Array
@@ -30,16 +31,17 @@ EXPLANATION = (
     f"A task is a case, a seed and a target error from {TARGETS[0]:g} to {TARGETS[-1]:g}. Targets within "
     "ten times a reference's own error are left out, and so are those above half the error of doing nothing. "
     "A method's shares are of the tasks of the cases that it supports. The interval of its place comes from "
-    "resampling the cases, and the seeds within each."
+    "resampling the cases, and the seeds within each. A ranking within a part of the budget reads the same runs "
+    "earlier, with their schedules unchanged."
 )
 
 
 @dataclass(frozen=True)
 class Leaderboard:
     groups: list[Group]
-    # By method, best first: its time on every task, infinite if it is never solved and NaN if it is unsupported.
-    seconds: dict[str, Array]
-    by_case: list[Array]  # the same times, by method, seed and target
+    methods: list[str]  # best first
+    # Times by method, seed and target: infinite if a task is never solved, and NaN if it is unsupported.
+    by_case: list[Array]
 
     @classmethod
     def of(cls, groups: list[Group]) -> "Leaderboard | None":
@@ -64,17 +66,22 @@ class Leaderboard:
             _times(group, [own[method] for method in methods])
             for group, own in zip(groups, cells, strict=True)
         ]
-        flat = np.hstack([own.reshape(len(methods), -1) for own in times])
+        flat = _by_task(times)
         judged = [row for row in range(len(methods)) if not np.isnan(flat[row]).all()]
         order = sorted(judged, key=lambda row: np.mean(np.isinf(_judged(flat[row]))))
-        seconds = {methods[row]: flat[row] for row in order}
-        return cls(groups, seconds, [own[order] for own in times]) if len(order) > 1 else None
+        ranked = [methods[row] for row in order]
+        return cls(groups, ranked, [own[order] for own in times]) if len(order) > 1 else None
+
+    @property
+    def seconds(self) -> dict[str, Array]:
+        """Each method's time on every task."""
+        return dict(zip(self.methods, _by_task(self.by_case), strict=True))
 
     def places(self) -> Array:
         """Each method's best and worst place in nine of ten resamplings. Methods that tie span their places."""
         rng, cases = np.random.default_rng(0), len(self.by_case)
         drawn = rng.multinomial(cases, np.ones(cases) / cases, RESAMPLES)
-        solved, judged = np.zeros((2, RESAMPLES, len(self.seconds)))
+        solved, judged = np.zeros((2, RESAMPLES, len(self.methods)))
         for repeats, times in zip(drawn.T, self.by_case, strict=True):
             if seeds := times.shape[1]:
                 weights = rng.multinomial(repeats * seeds, np.ones(seeds) / seeds)
@@ -119,8 +126,35 @@ class Leaderboard:
                 *others,
             ]
 
+    @property
+    def scope(self) -> str:
+        which = ""
+        if any(group.tuned_on for group in self.groups):
+            which = ", with those that methods were tuned on,"
+        elif any(cell.tuned_name for cell in self.groups[0].cells):
+            which = " that no method was tuned on,"
+        return f"The ranking on the {len(self.groups)} cases{which} within {self.groups[0].budget} a run:"
+
     def blocks(self) -> Iterator[str]:
-        yield from ("## Across the cases", EXPLANATION, table(HEADINGS, list(self.rows())))
+        yield from (self.scope, table(HEADINGS, list(self.rows())))
+
+
+def fairest(groups: list[Group]) -> Leaderboard | None:
+    """On the cases that no method was tuned on, if they are enough."""
+    return Leaderboard.of([group for group in groups if not group.tuned_on]) or Leaderboard.of(groups)
+
+
+def rankings(groups: list[Group]) -> list[Leaderboard]:
+    """The fairest, the same after a tenth of the budget, and that on all cases if they are more."""
+    if not (first := fairest(groups)):
+        return []
+    early = Leaderboard.of([at_share(group, 0.1) for group in first.groups])
+    is_partial = any(group.tuned_on and group not in first.groups for group in groups)
+    return [board for board in (first, early, is_partial and Leaderboard.of(groups)) if board]
+
+
+def _by_task(by_case: list[Array]) -> Array:
+    return np.hstack([own.reshape(len(own), -1) for own in by_case])
 
 
 def _judged(times: Array) -> Array:

@@ -82,13 +82,13 @@ def _leaders(leads: dict[Group, Lead | None], title: str, hint: str) -> str:
     wins = defaultdict(list)
     for group, lead in leads.items():
         if lead and not lead.doubt:
-            wins[lead.cell.method].append(group.name)
+            wins[lead.cell.name].append(group.name)
 
     def where(count: int) -> str:
         return "" if len(leads) == 1 else f" on {count} of the {len(leads)} cases"
 
     if not wins:
-        ahead = Counter(lead.cell.method for lead in leads.values() if lead).most_common(1)
+        ahead = Counter(lead.cell.name for lead in leads.values() if lead).most_common(1)
         return (
             f"No method is significantly {title}"
             + "".join(f", though {name} {hint}{where(n)}" for name, n in ahead)

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from pinnarena.reports.benchmark import no_reference
 from pinnarena.reports.benchmark.cautions import cautions, left_out
-from pinnarena.reports.benchmark.leaderboard import Leaderboard
+from pinnarena.reports.benchmark.leaderboard import EXPLANATION, rankings
 from pinnarena.reports.benchmark.matrix import Matrix, median_error
 from pinnarena.reports.benchmark.published import PUBLISHED
 from pinnarena.reports.output.text import (
@@ -57,11 +57,19 @@ def page(matrix: Matrix, images: Images, stale: Sequence[Stale] = ()) -> str:
     blocks, groups = ["# Benchmark report"], matrix.groups
     if not groups:
         return f"{blocks[0]}\n\n{escape(left_out(stale)) if stale else 'No run has been stored yet.'}\n"
-    blocks += _answer(matrix)
+    boards = rankings(groups)
+    blocks += [
+        escape(" ".join(matrix.sentences())),
+        *(boards[0].blocks() if boards else ()),
+        *_matrix(matrix),
+    ]
     if notes := [f"- {escape(caution)}" for caution in cautions(groups, stale)]:
         blocks.append("\n".join(notes))
-    if board := Leaderboard.of(groups):
-        blocks += [*board.blocks(), *_shown(images, "leaderboard"), *_beside_published(matrix)]
+    if boards:
+        blocks += ["## Across the cases", EXPLANATION, *_shown(images, "leaderboard")]
+        blocks += [*(block for board in boards[1:] for block in board.blocks()), *_beside_published(matrix)]
+    if tuned := {cell.name: cell.method for group in groups for cell in group.cells if cell.tuned_name}:
+        blocks += ["## The tuned settings", table(["Method", "Id"], tuned.items())]
     if "settings" in images:
         blocks += ["## The effect of each setting", *_shown(images, "settings")]
     if matrix.known:
@@ -78,7 +86,7 @@ def _shown(images: Images, group: Group | str) -> Iterator[str]:
 
 def _beside_published(matrix: Matrix) -> Iterator[str]:
     rows = [
-        [group.name, best.cell.method, median_error(best.cell), scientific(theirs.error), *theirs[1:]]
+        [group.name, best.cell.name, median_error(best.cell), scientific(theirs.error), *theirs[1:]]
         for group, best in matrix.accurate.items()
         for theirs in PUBLISHED.get(group.case, ())
         if best
@@ -88,8 +96,7 @@ def _beside_published(matrix: Matrix) -> Iterator[str]:
         yield table(["Case", "Best here", "Error", "Published", "By", "Source"], rows)
 
 
-def _answer(matrix: Matrix) -> Iterator[str]:
-    yield escape(" ".join(matrix.sentences()))
+def _matrix(matrix: Matrix) -> Iterator[str]:
     labels = matrix.labels
     if len(labels) > MOST_ROWS:
         errors = {cell.label: cell.error.median.high for cell in matrix.groups[0].cells}
@@ -117,7 +124,7 @@ def _answer(matrix: Matrix) -> Iterator[str]:
 
 def _leaders(matrix: Matrix) -> Iterator[str]:
     def named(lead: Lead | None) -> list[str]:
-        return [lead.cell.method, f"no: {lead.doubt}" if lead.doubt else "yes"] if lead else ["none", "–"]
+        return [lead.cell.name, f"no: {lead.doubt}" if lead.doubt else "yes"] if lead else ["none", "–"]
 
     yield "## The leaders"
     yield (
@@ -199,7 +206,7 @@ def _ratios(group: Group, base: Cell) -> Iterator[str]:
     stand_in = f", which stands in for {escape(group.wanted_baseline)} as the baseline" * (
         base.method != group.wanted_baseline
     )
-    yield f"Against **{escape(base.method)}**{stand_in}, seed by seed:"
+    yield f"Against **{escape(base.name)}**{stand_in}, seed by seed:"
     timed: Unit = "seconds" if group.unit == "steps" else group.unit
     rows = []
     for cell in (cell for cell in group.ranked if cell is not base):

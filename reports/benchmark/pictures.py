@@ -1,7 +1,7 @@
 """Solutions and their errors, along a line or over a plane."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -19,30 +19,34 @@ from pinnarena.reports.output.figures import (
 )
 from pinnarena.reports.output.styles import Styles
 from pinnarena.reports.output.text import figure_text, scientific
-from pinnarena.reports.statistics.comparison import label_of
 from pinnarena.reports.statistics.measures import below_reference, final_error
 
 Pictures = list[tuple[Record, Picture]]
 
 
-def solution_pictures(runs: Sequence[Record], field: str, styles: Styles) -> Figure:
+def solution_pictures(runs: Mapping[str, Record], field: str, styles: Styles) -> Figure:
     """One field's reference and each run's error in it, or without a reference each run's solution."""
-    pictures = [(run, run.picture) for run in runs if run.picture]
-    return _lines(pictures, field, styles) if len(pictures[0][1].axes) == 1 else _planes(pictures, field)
+    labels = [label for label, run in runs.items() if run.picture]
+    pictures = [(run, run.picture) for run in runs.values() if run.picture]
+    if len(pictures[0][1].axes) == 1:
+        return _lines(labels, pictures, field, styles)
+    return _planes(labels, pictures, field)
 
 
-def _lines(pictures: Pictures, field: str, styles: Styles) -> Figure:
+def _lines(labels: list[str], pictures: Pictures, field: str, styles: Styles) -> Figure:
     first = pictures[0][1]
     ((name, x),), truth = first.axes.items(), first.reference.get(field)
-    sheet = Sheet(1, 1 if truth is None else 2, (4, 3), [label_of(run) for run, _ in pictures])
+    sheet = Sheet(1, 1 if truth is None else 2, (4, 3), labels)
     solution, error = sheet.axes[0], sheet.axes[-1]
     error.set(xlabel=figure_text(name), ylabel="absolute error")
     solution.set(xlabel=figure_text(name), ylabel=figure_text(field))
     if truth is not None:
         solution.plot(x, truth, color="0.8", linewidth=5, gid="reference")
-    for number, (run, picture) in enumerate(pictures):
+    for number, (_, picture) in enumerate(pictures):
         x = picture.axes[name]
-        style = styles[label_of(run)] | {"markevery": (int(number * 0.618 % 1 * len(x) / 4), len(x) // 4 + 1)}
+        style = styles[labels[number]] | {
+            "markevery": (int(number * 0.618 % 1 * len(x) / 4), len(x) // 4 + 1)
+        }
         if truth is None:
             solution.plot(x, picture.prediction[field], **style)
             continue
@@ -62,7 +66,7 @@ def _ranked(pictures: Pictures) -> list[Picture]:
     return [picture for run, picture in pictures if not run.oracle] or [picture for _, picture in pictures]
 
 
-def _planes(pictures: Pictures, field: str) -> Figure:
+def _planes(labels: list[str], pictures: Pictures, field: str) -> Figure:
     first = pictures[0][1]
     count = len(pictures) + bool(first.reference)
     figure, axes = panels(math.ceil(count / 4), min(count, 4), (2, 1.7), right=0.7)
@@ -73,8 +77,8 @@ def _planes(pictures: Pictures, field: str) -> Figure:
         scale = error_scale(picture.error[field] for picture in _ranked(pictures))
     else:
         scale = even_scale(picture.prediction[field] for _, picture in pictures)  # type: ignore[assignment]
-    for panel, (run, picture) in zip(axes, pictures, strict=False):
-        title, error = f"{wrapped(label_of(run), 40)}\nseed {run.seed}", final_error(run)
+    for panel, label, (run, picture) in zip(axes, labels, pictures, strict=False):
+        title, error = f"{wrapped(label, 40)}\nseed {run.seed}", final_error(run)
         if len(picture.error) > 1:  # this field's own, on the picture's points
             error = math.sqrt(
                 np.nansum(picture.error[field] ** 2) / (np.nansum(picture.reference[field] ** 2) or np.nan)

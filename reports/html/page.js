@@ -129,7 +129,9 @@ function render() {
   byId("answer").textContent = (kind ? "Over all kinds of problem: " : "") + now.times.sentences;
   byId("shortened").hidden = view === data.views[0];
   if (data.claims.length) table("claims", ["Claim", "Verdict", "Measured", "In the paper", "Kind"], data.claims);
-  const ranking = (view.rankings[kind] ?? []).filter(([name]) => rows.includes(data.methods.indexOf(name)));
+  const [scope, places] = view.rankings[kind] ?? ["", []];
+  const ranking = places.filter(([name]) => rows.includes(data.methods.indexOf(name)));
+  byId("scope").textContent = scope;
   byId("across").hidden = !ranking.length;
   table("ranking", data.rankingHeadings, ranking);
   const entries = rows.map((row) => [data.methods[row], ...columns.map((column) => entry(now, row, column))]);

@@ -13,7 +13,7 @@ from latex2mathml.converter import convert_to_element
 
 from pinnarena.bench.store import Record
 from pinnarena.reports.benchmark.curves import with_curves
-from pinnarena.reports.benchmark.leaderboard import TARGETS, Leaderboard
+from pinnarena.reports.benchmark.leaderboard import TARGETS, fairest
 from pinnarena.reports.benchmark.matrix import Matrix
 from pinnarena.reports.output.figures import AXIS_NAMES
 from pinnarena.reports.output.text import Bold, number, scientific
@@ -41,15 +41,13 @@ def views(groups: list[Group], labels: list[str]) -> Iterator[dict[str, Any]]:
                 Matrix([replace(group, asked=tolerance) for group in cut]), labels
             )
         kinds = sorted({kind for group in cut for kind in group.facts.kinds})
-        boards = {
-            kind: Leaderboard.of([g for g in cut if kind in (*g.facts.kinds, "")]) for kind in ("", *kinds)
-        }
+        boards = {kind: fairest([g for g in cut if kind in (*g.facts.kinds, "")]) for kind in ("", *kinds)}
         yield {
             "share": f"{share:g}",
             "name": (len(budgets) == 1 and budgets.pop()) or f"{share:.0%} of each budget",
             "errors": [[_error(matrix, label, group) for group in cut] for label in labels],
             "times": times,
-            "rankings": {kind: list(board.rows()) for kind, board in boards.items() if board},
+            "rankings": {kind: [board.scope, list(board.rows())] for kind, board in boards.items() if board},
         }
 
 

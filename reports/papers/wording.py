@@ -82,6 +82,8 @@ def seeds_of(claim: Claim) -> str:
 
 def _rough(value: float) -> str:
     rounded = float(f"{value:.2g}")
+    if rounded == 1:  # "1 times higher" would say nothing
+        return f"{value:.2f}"
     return (
         f"{rounded:,.0f}"
         if 100 <= rounded < 1e7
@@ -125,9 +127,9 @@ def measurement(judgement: Judgement) -> str:
         words = "than" if claim.in_digits else "times", "those" if is_plural else "that", against, elsewhere
         text += " " + " ".join(filter(None, words))
     if len(estimates) > 1:
-        text += f", over {len(known)} parts" + f"; {len(estimates) - len(known)} more are unknown" * (
-            known != estimates
-        )
+        noun = "case" if len(judgement.parts) == len(claim.cases) else "comparison"
+        text += f", over {plural(len(known), noun)}"
+        text += f"; {len(estimates) - len(known)} more unknown" * (known != estimates)
     elif not ((only := known[0]).too_few or only.exact or (only.low, only.high) == (floor, math.inf)):
         text += f" (90% interval: {show(only.low, only.high)})"
     return f"The {quantity(claim)} of {' and of '.join(claim.methods)} {'are' if is_plural else 'is'} {text}."

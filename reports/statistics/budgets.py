@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from pinnarena.bench.store import Budget, Record
-from pinnarena.reports.statistics.comparison import Cell, Group
+from pinnarena.reports.statistics.comparison import Group
 from pinnarena.reports.statistics.measures import as_judged, overran
 
 
@@ -15,7 +15,7 @@ def at_share(group: Group, share: float) -> Group:
     if "steps" in limits:
         limits["steps"] = max(1, round(limits["steps"]))
     budget = Budget(**limits)
-    cells = [Cell([_within(run, budget) for run in cell.runs]) for cell in group.cells]
+    cells = [replace(cell, runs=[_within(run, budget) for run in cell.runs]) for cell in group.cells]
     return replace(group, budget=budget, cells=cells)
 
 

@@ -30,13 +30,10 @@ from pinnarena.reports.statistics.measures import (
     waited,
 )
 from pinnarena.reports.statistics.selection import preference
+from pinnarena.reports.statistics.tuned import Tunings, short_names
 
 BASELINE = "pinn"
 COMMON_LIBRARIES = "python", "torch", "numpy", "scipy", "llvmlite"
-
-
-def label_of(run: Record) -> str:
-    return run.method + " (oracle)" * run.oracle + " (imported)" * bool(run.imported)
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +41,7 @@ class Cell:
     """One method's runs on one case under one budget, by rising seed."""
 
     runs: list[Record]
+    tuned_name: str = ""
 
     @property
     def method(self) -> str:
@@ -58,8 +56,12 @@ class Cell:
         return any(run.imported for run in self.runs[:1])
 
     @property
+    def name(self) -> str:
+        return self.tuned_name or self.method
+
+    @property
     def label(self) -> str:
-        return label_of(self.runs[0])
+        return self.name + " (oracle)" * self.runs[0].oracle + " (imported)" * self.imported
 
     @cached_property
     def counted(self) -> list[Record]:
@@ -141,6 +143,7 @@ class Group:
     asked: float  # the tolerance of the case, or of this report
     cells: list[Cell]
     wanted_baseline: str = BASELINE
+    tuned_on: bool = False  # whether some method was
 
     @cached_property
     def trivial_error(self) -> float | None:
@@ -177,9 +180,16 @@ class Group:
         return max(run.facts.reference_error for run in self.runs)
 
 
-def arrange(runs: Iterable[Record], tolerance: float | None = None, baseline: str = BASELINE) -> list[Group]:
+def arrange(
+    runs: Iterable[Record],
+    tolerance: float | None = None,
+    baseline: str = BASELINE,
+    tunings: Tunings | None = None,
+) -> list[Group]:
     """Chosen runs as groups. Without a `tolerance`, each has that of its case as last stated."""
     cases: dict[str, dict[tuple[str, ...], list[Record]]] = defaultdict(lambda: defaultdict(list))
+    runs, tunings = list(runs), tunings or {}
+    names = short_names(tunings, {run.method for run in runs if not run.imported})
     for run in sorted(runs, key=lambda run: bool(run.imported)):
         for setting, placed in _places(run, cases[run.case]):
             cases[run.case][setting].append(placed)
@@ -193,8 +203,9 @@ def arrange(runs: Iterable[Record], tolerance: float | None = None, baseline: st
                 part for part, differs in zip(setting, differing, strict=True) if differs and part
             )
             name, facts = f"{case} ({details})" if details else case, latest.facts
-            asked = tolerance or facts.tolerance
-            groups.append(Group(case, name, latest.budget, facts, asked, _cells(members), baseline))
+            asked, cells = tolerance or facts.tolerance, _cells(members, names)
+            tuned_on = any(tunings[method].flatters(case) for method in names)
+            groups.append(Group(case, name, latest.budget, facts, asked, cells, baseline, tuned_on))
     return groups
 
 
@@ -236,12 +247,12 @@ def _one_trivial_error(runs: list[Record]) -> list[Record]:
     ]
 
 
-def _cells(runs: list[Record]) -> list[Cell]:
+def _cells(runs: list[Record], names: dict[str, str]) -> list[Cell]:
     methods = defaultdict(list)
     for run in sorted(runs, key=lambda run: run.seed):
         methods[run.method, bool(run.imported)].append(run)
     return sorted(
-        map(Cell, methods.values()),
+        (Cell(own, "" if imported else names.get(method, "")) for (method, imported), own in methods.items()),
         key=order_of,
     )
 

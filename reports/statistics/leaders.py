@@ -59,6 +59,6 @@ def _lead(best: Cell, contests: list[tuple[Cell, Estimate, bool]]) -> Lead:
         return Lead(best, doubt)
     if few := [estimate.seeds for _, estimate, _ in contests if estimate.too_few]:
         return Lead(best, f"too few seeds ({min(few)})")
-    if close := list(dict.fromkeys(rival.method for rival, _, won in contests if not won)):
+    if close := list(dict.fromkeys(rival.name for rival, _, won in contests if not won)):
         return Lead(best, f"overlaps {' or '.join(close) if len(close) < 3 else f'{len(close)} rivals'}")
     return Lead(best, "")

@@ -13,6 +13,7 @@ from pinnarena.bench.harness.jobs import plan_suite, seeds_of
 from pinnarena.bench.harness.trial import Trial
 from pinnarena.bench.store import Id, Store, read_records
 from pinnarena.commands import tune
+from pinnarena.reports.statistics.tuned import read_tunings
 
 CASE = "ruin-exponential"
 
@@ -86,7 +87,7 @@ def test_a_users_pinn_is_searched_as_ours_is(own_names):
 @pytest.mark.parametrize("method", [name for name in registry.METHODS if name != "reference-solver"])
 def test_every_trial_of_a_built_in_method_can_run(method):
     problem = pa.get_case("helmholtz" if method == "deep-ritz" else "burgers").problem
-    ids = [attempt.id for attempt in Tuner(method, [problem]).ask(4)]
+    ids = [attempt.id for attempt in Tuner(method, {"case": problem}).ask(4)]
     assert (ids[0], len(set(ids))) == (method, 4)
     assert not any(registry.methods.resolve(text).value.unsupported(problem) for text in ids)
 
@@ -146,3 +147,22 @@ def test_a_grids_size_and_cost_come_first(capsys, tmp_path):
         "2 cases × 4 methods × 2 seeds: 16 of 16 runs to do.\n"
         "Estimated cost: 13 min of training, or 7 min with 2 runs at a time.\n"
     )
+
+
+def test_a_method_is_tuned_on_the_cases_that_it_supports(done, tmp_path):
+    @pa.method("choosy")
+    @dataclass
+    class Choosy(Bowl):
+        def unsupported(self, problem):
+            return "it has time" if problem.time else None
+
+    tuned = pa.tune([CASE, "heat"], "choosy", trials=2, steps=1, seeds=1, out=tmp_path, quiet=True)
+    assert {job.case.id for job in done} == set(tuned.cases) == {CASE}
+    assert tuned.untuned_rel_l2[0] == pytest.approx(0.1)
+    assert read_tunings([tmp_path])[tuned.id[0]].cases == [CASE]
+
+
+def test_a_range_reaches_beyond_a_default_that_lies_outside_it():
+    space = registry.methods.search_space("gauss-newton")
+    assert [space["width"], space["depth"]] == [Search(6, 128), Search(2, 9)]
+    assert registry.methods.search_space("pinn")["depth"] == Search(2, 5)

@@ -39,7 +39,9 @@ def test_no_colour_or_marker_repeats(count):
 
 
 def test_planes_are_the_right_way_round_and_share_a_scale(run):
-    figure = solution_pictures([run(picture=ramp(1.0)), run("fine", picture=ramp(1e-4))], "u", Styles([]))
+    figure = solution_pictures(
+        {"coarse": run(picture=ramp(1.0)), "fine": run("fine", picture=ramp(1e-4))}, "u", Styles([])
+    )
     image = Image.open(io.BytesIO(png(figure))).convert("L")
 
     def brightness(panel, x, y):

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 
 from pinnarena.bench.store import Budget, Store
@@ -6,6 +8,7 @@ from pinnarena.reports.benchmark.matrix import Matrix
 from pinnarena.reports.benchmark.page import page
 from pinnarena.reports.report import write_report
 from pinnarena.reports.statistics.comparison import arrange
+from pinnarena.reports.statistics.tuned import Tuned, add_tunings, short_names
 
 
 def suite(run, budget):
@@ -64,3 +67,34 @@ def test_a_lead_that_rests_on_one_case_leaves_the_places_open(run):
 
     assert places("aaaaa") == [[1, 1], [2, 2]]
     assert places("aaabb") == [[1, 2], [1, 2]]
+
+
+def test_the_first_ranking_leaves_out_the_cases_that_were_tuned_on(run, tmp_path):
+    """The tuned method wins five cases of the family that it was tuned on, and loses the four others."""
+    store = Store(tmp_path)
+    store.prepare()
+    for case in [*"abcd", *(f"seen:k={k}" for k in range(5))]:
+        for method in ("fitted:rate=0.5", "plain"):
+            wins = case.startswith("seen") == (method != "plain")
+            store.write(
+                run(method, errors=[0.5, 1e-7 if wins else 0.5], pace=4, case=case, budget=Budget(seconds=10))
+            )
+    add_tunings(tmp_path, {"fitted:rate=0.5": Tuned(cases=["seen:k=1"])})
+    add_tunings(tmp_path, {"never-run": Tuned(cases=["a"])})
+    runs = write_report([tmp_path], tmp_path, figures=False)
+    assert set(runs["method"]) == {"fitted:rate=0.5", "plain"}
+    text = " ".join((tmp_path / "report.md").read_text(encoding="utf-8").split())
+    assert re.findall(r"The ranking on (.*?) a run:.*?-\| \| (.*?) \| . / . \| (\d+%)", text) == [
+        ("the 4 cases that no method was tuned on, within 10 s", "plain", "100%"),
+        ("the 4 cases that no method was tuned on, within 1 s", "fitted (tuned)", "0%"),
+        ("the 9 cases, with those that methods were tuned on, within 10 s", "fitted (tuned)", "56%"),
+    ]
+
+
+def test_two_tuned_ids_of_one_method_keep_apart():
+    tunings = dict.fromkeys(["a:x=1", "a:x=2", "b:x=1"], Tuned(cases=[]))
+    assert list(short_names(tunings, [*tunings, "b"]).values()) == [
+        "a:x=1 (tuned)",
+        "a:x=2 (tuned)",
+        "b (tuned)",
+    ]
