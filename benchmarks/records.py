@@ -53,7 +53,7 @@ RECORDS = [
     Record("allen-cahn", "time-marching", 1e-6, 900),
     Record("kdv", "time-marching", 1e-5, 900),
     Record("kuramoto-sivashinsky", "time-marching", 1e-3, 900),
-    Record("lid-driven:re=1000", "pseudo-time", 5e-3, 900),
+    Record("lid-driven:re=1000", "gauss-newton", 5e-3, 900),
 ]
 
 

@@ -31,6 +31,7 @@ REVISIONS = {
     "subdomains": 1,
     "loss": 1,  # weak forms and energies
     "pseudo_step": 1,
+    "corners": 1,
     "least squares": 1,
     "tnn": 1,
     "frozen": 1,
@@ -47,7 +48,7 @@ REVISIONS = {
     "spectral reference": 1,
 }
 # The families that a method has when its setting of the same name is neither unset nor this.
-BY_SETTING = {"windows": 1, "subdomains": 1, "loss": "strong", "pseudo_step": None}
+BY_SETTING = {"windows": 1, "subdomains": 1, "loss": "strong", "pseudo_step": None, "corners": False}
 
 
 class Label(NamedTuple):

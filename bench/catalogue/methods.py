@@ -18,7 +18,7 @@ architecture = annealed.but(beta=100)
 second_order = penalized.but(width=20, periodic=1, batch=2048, precision="float64")
 redrawn = second_order.but(resampling="rad", candidates=8)
 gauss_newton = redrawn.but(optimiser="gauss-newton", depth=6, width=10, batch=1024, grow="held-out").but(
-    resample_every=3, candidates=16, rad_k=2, rad_memory=0.9
+    resample_every=3, candidates=16, rad_k=2, rad_memory=0.9, corners=True
 )
 
 METHODS: dict[str, tuple[Preset | Callable[[], Method], str]] = {

@@ -12,10 +12,10 @@ import sympy as sp
 
 from pinnarena.bench.references.reference import EXACT, Reference, reference_of
 from pinnarena.bench.scoring.alignment import Alignment, alignment
-from pinnarena.bench.scoring.corners import at_a_jump
 from pinnarena.solvers.arrays import Array
 from pinnarena.solvers.errors import InputError, unknown
 from pinnarena.solvers.problem import Grid, Problem, Slice, grid_axes, uniform
+from pinnarena.solvers.problem.analysis.jumps import at_a_jump
 from pinnarena.solvers.problem.analysis.symmetries import symmetries_of
 
 # Evaluation points along each coordinate, by dimension. Beyond three dimensions they are drawn at random.

@@ -20,7 +20,7 @@ from pinnarena.solvers.networks.architectures import (
     PirateNet,
     Siren,
 )
-from pinnarena.solvers.networks.embedding import Embedding
+from pinnarena.solvers.networks.embedding import Polar
 from pinnarena.solvers.problem.analysis.ansatz import Ansatz
 from pinnarena.solvers.problem.interfaces import levels_of
 from pinnarena.solvers.residuals import Residuals
@@ -148,9 +148,7 @@ MODULES: dict[type, Callable[[Any, Sizes, np.random.Generator], nn.Module]] = {
 }
 
 
-def module_of(
-    network: Architecture, embedding: Embedding, outputs: int, rng: np.random.Generator
-) -> nn.Module:
+def module_of(network: Architecture, embedding: Polar, outputs: int, rng: np.random.Generator) -> nn.Module:
     build = next(MODULES[kind] for kind in type(network).__mro__ if kind in MODULES)
     return nn.Sequential(embedding, build(network, network.layers(embedding.features, outputs), rng))
 

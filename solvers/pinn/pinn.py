@@ -78,6 +78,7 @@ class Pinn(Configurable, Method):
         pseudo_step: The length τ of a step in pseudo-time, which adds (u − u_previous) / τ to each equation.
         pseudo_steps: Into how many such steps the budget is cut.
         growth: A `Growth`, which adds points and widens the network as they are resampled.
+        corners: Whether singular corners get more points, smaller weights, and polar coordinates as further inputs.
 
     Examples:
         >>> method = Pinn(MLP(width=20), Lbfgs(), weighting=Penalty(100), precision="float64")
@@ -111,6 +112,7 @@ class Pinn(Configurable, Method):
     pseudo_step: Positive | None = None
     pseudo_steps: Count = 200
     growth: Annotated[Growth | None, Choice("grow")] = None
+    corners: bool = False
 
     def __post_init__(self) -> None:
         if not isinstance(self.network, Architecture | type) and (

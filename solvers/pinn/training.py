@@ -14,7 +14,7 @@ from pinnarena.solvers.method import Setup, Solver
 from pinnarena.solvers.networks.architectures import Architecture
 from pinnarena.solvers.networks.autograd import Autograd
 from pinnarena.solvers.networks.decomposed import Blend
-from pinnarena.solvers.networks.embedding import Embedding
+from pinnarena.solvers.networks.embedding import Embedding, Polar
 from pinnarena.solvers.networks.model import Model
 from pinnarena.solvers.networks.modules import Scaled, constrained, kinked, module_of
 from pinnarena.solvers.pinn import states
@@ -25,6 +25,7 @@ from pinnarena.solvers.pinn.training_set import TrainingSet
 from pinnarena.solvers.portable import Outputs
 from pinnarena.solvers.problem import Problem
 from pinnarena.solvers.problem.analysis.ansatz import ansatz_of
+from pinnarena.solvers.problem.analysis.corners import corners_of
 from pinnarena.solvers.residuals import Quadrature, Selection, compile_problem
 from pinnarena.solvers.residuals.decomposition import subdomains_of
 from pinnarena.solvers.settings import MOST_WIDTH
@@ -52,6 +53,7 @@ class Training(Solver):
             method.inputs,
             method.loss,
             "pseudo-time" if method.pseudo_step else None,
+            method.corners,
         )
         self.exact = frozenset[str]()  # the conditions that hold whatever the parameters
         self.subdomains = (
@@ -74,13 +76,19 @@ class Training(Solver):
     def _module(self, network: Any, rng: np.random.Generator, count: int | None) -> torch.nn.Module:
         problem, fields = self.problem, len(self.problem.fields)
         scaling, copies = self.residuals.scaling, 1 + len(problem.interfaces)
+        corners = corners_of(problem) if self.method.corners and not self.subdomains else []
+        corners = [corner for corner in corners if corner.is_reentrant]
         if isinstance(network, Architecture):
             embedding = Embedding(network, self.residuals, rng, bool(self.subdomains))
-            module, self.exact = module_of(network, embedding, fields * copies, rng), embedding.exact
+            # Polar coordinates are not periodic.
+            inputs = Polar(embedding, embedding.features, [] if embedding.exact else corners, scaling)
+            module, self.exact = module_of(network, inputs, fields * copies, rng), embedding.exact
         else:
             torch.manual_seed(rng.integers(2**63))
+            inputs = Polar(torch.nn.Identity(), len(problem.coordinates), corners, scaling)
+            own = network(inputs.features, fields * copies)
             module = Scaled(
-                network(len(problem.coordinates), fields * copies),
+                torch.nn.Sequential(inputs, own) if corners else own,
                 np.tile(scaling.amplitudes[:fields], copies),
                 np.pad(scaling.offsets[:fields], (0, fields * (copies - 1))),
             )

@@ -7,11 +7,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from pinnarena.solvers.arrays import Array
+from pinnarena.solvers.geometry.regions import Region
 from pinnarena.solvers.pinn.growth import CONDITION_ROWS, INTERIOR_ROWS, Growth
 from pinnarena.solvers.pinn.objective import Objective
 from pinnarena.solvers.pinn.parts import Stage
 from pinnarena.solvers.portable import Function
 from pinnarena.solvers.problem import Measurements, training_points, uniform
+from pinnarena.solvers.problem.analysis.corners import graded
 from pinnarena.solvers.residuals import Block, Residuals, Selection
 from pinnarena.solvers.residuals.steps import with_previous
 
@@ -66,6 +68,12 @@ class TrainingSet:
             self.sizes.append(sys.maxsize if size == "all" else size)
         self.fixed = [rng.permutation(points)[:VALIDATION_POINTS] for points in self.first]
         self.targets = list(map(self._bind, self.stated, self.fixed))
+        self.corners = residuals.corners
+        self.judged = self.blocks if self.corners else self.stated  # by whose residuals points are chosen
+        self.first = [
+            graded(self.corners, block.region, own, rng)
+            for block, own in zip(self.blocks, self.first, strict=True)
+        ]
         self.draw, self.bound = Draw(), dict[int, Selection]()
 
     @property
@@ -86,7 +94,10 @@ class TrainingSet:
         return self.fixed[0]
 
     def sample(self, count: int, rng: np.random.Generator) -> Array:
-        return self.blocks[0].region.sample(count, uniform, rng)
+        return self._sample(self.blocks[0].region, count, rng)
+
+    def _sample(self, region: Region, count: int, rng: np.random.Generator) -> Array:
+        return graded(self.corners, region, region.sample(count, uniform, rng), rng)
 
     def residuals(self, points: Array, coefficient: float | None = None) -> Array:
         return self._residuals(0, points, coefficient)
@@ -94,7 +105,7 @@ class TrainingSet:
     def _residuals(self, index: int, points: Array, coefficient: float | None = None) -> Array:
         coefficient = self.draw.stage.coefficient if coefficient is None else coefficient
         with self.objective.model.evaluating() as engine:
-            return engine.residuals(self.stated[index], self._bind(self.stated[index], points, coefficient))
+            return engine.residuals(self.judged[index], self._bind(self.judged[index], points, coefficient))
 
     def _points(self, index: int) -> Array:
         return self.draw.conditions.get(index, self.first[index]) if index else self.points
@@ -109,7 +120,7 @@ class TrainingSet:
             if isinstance(self.stated[index].region, Measurements):
                 continue
             training = self._points(index)[slice(None) if rows is None else rows]
-            fresh = self.stated[index].region.sample(4 * len(training), uniform, rng) if index else resampled
+            fresh = self._sample(self.stated[index].region, 4 * len(training), rng) if index else resampled
             old, new = (self._residuals(index, points) for points in (training, fresh))
             count = growth.count(old, new, parameters * (CONDITION_ROWS if index else INTERIOR_ROWS))
             if count > len(training) and index:

@@ -10,6 +10,7 @@ import numpy as np
 from pinnarena.solvers.arrays import Array
 from pinnarena.solvers.portable import Function, Outputs
 from pinnarena.solvers.problem import Problem, Term
+from pinnarena.solvers.problem.analysis.corners import corners_of, weighted
 from pinnarena.solvers.residuals.blocks import Block
 from pinnarena.solvers.residuals.energy import Energy, why_no_energy
 from pinnarena.solvers.residuals.quadrature import Quadrature
@@ -37,8 +38,10 @@ class Residuals:
         inputs: Inputs | None,
         loss: Loss,
         steps: Steps,
+        corners: bool,
     ) -> None:
         self.problem = problem
+        self.corners = corners_of(problem) if corners and loss == "strong" else []  # that have weights
         self.scaling = Scaling.of(problem) if scale else Scaling.none(problem)
         if inputs:
             self.scaling = self.scaling.with_inputs(problem, inputs)
@@ -62,6 +65,8 @@ class Residuals:
         terms = weak_terms(problem) if loss == "weak" else problem.terms
         if steps:
             terms = stepped(problem, terms) if steps == "time" else relaxed(problem, terms, self.scaling)
+        if self.corners:
+            terms = [weighted(problem, term) for term in terms]
         return Energy(problem, terms[0], self.scaling).terms() if loss == "energy" else terms
 
     def outputs(self, model: Function, unknowns: Array) -> Outputs:
@@ -89,9 +94,10 @@ def compile_problem(
     inputs: Inputs | None = None,
     loss: Loss = "strong",
     steps: Steps = None,
+    corners: bool = False,
 ) -> Residuals:
     """The symbolic work is done once in a process. The rules for integrals are chosen at every call."""
-    residuals = copy.copy(_compiled(problem, scale, quadrature, inputs, loss, steps))
+    residuals = copy.copy(_compiled(problem, scale, quadrature, inputs, loss, steps, corners))
     ruled = {block: block.with_rules() for block in dict.fromkeys([*residuals.blocks, *residuals.trained])}
     residuals.blocks, residuals.trained = (
         [ruled[one] for one in own] for own in (residuals.blocks, residuals.trained)

@@ -84,6 +84,10 @@ RUNS = {
     "frozen in time": (HEAT, pa.Frozen(units=8)),
     "growth": (HEAT, pinn(resampling=pa.ResidualAdaptive(4, memory=0.5), growth=pa.Growth(1.01, 2))),
     "weak loss in pseudo-time": (HEAT, pinn(loss="weak", pseudo_step=0.5, pseudo_steps=3)),
+    "corners": (
+        "lid-driven:re=100",
+        pinn(corners=True, resampling=pa.ResidualAdaptive(5, candidates=4), points=200),
+    ),
     "energy": ("poisson-sine:dim=1", pinn(loss="energy", points=200)),
     "subdomains": ("ruin-exponential", pinn(network=pa.MLP(3, 1), subdomains=2)),
     "frozen on subdomains": (HEAT, pa.Frozen(units=8, subdomains=4)),
