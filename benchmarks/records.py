@@ -108,6 +108,7 @@ def main(*cases: str, seconds: float = math.inf) -> None:
         for (record, seed), key in keys.items()
         if (key, seed) not in done and record.seconds <= seconds and (record.case in cases or not cases)
     ]
+    lacking.reverse()  # the longest first, so that no core waits at the end
     with ProcessPoolExecutor(cpu_count(), get_context("spawn"), max_tasks_per_child=1) as pool:
         for future in as_completed([pool.submit(attempt, *one) for one in lacking]):
             runs.append(future.result())
