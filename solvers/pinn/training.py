@@ -166,7 +166,10 @@ class Training(Solver):
 
     def _widen(self, width: int, run: Run) -> None:
         """It keeps its size if the wider one cannot start as the same function, or is too large."""
-        wide = self._build(network := with_width(self.method.network, width))
+        try:
+            wide = self._build(network := with_width(self.method.network, width))
+        except (ValueError, AssertionError, RuntimeError):  # a user's module may allow only some widths
+            return
         if widen(self.model, wide) and not self.method.too_large(self.problem, len(wide.parameters)):
             self._use(network, wide, run)
 

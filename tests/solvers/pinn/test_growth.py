@@ -29,6 +29,12 @@ def normalised(inputs, outputs, width=5):
     return sequence(inputs, outputs, width, lambda: nn.LayerNorm(width))
 
 
+def even(inputs, outputs, width=4):
+    if width % 2:
+        raise ValueError("the width must be even")
+    return sequence(inputs, outputs, width)
+
+
 @pytest.mark.parametrize(
     ("network", "widens"),
     [
@@ -37,6 +43,7 @@ def normalised(inputs, outputs, width=5):
         (sequence, True),
         (partial(sequence, width=3), True),
         (normalised, False),
+        (even, False),
     ],
 )
 def test_widening_never_changes_the_function(trained, network, widens):
