@@ -39,7 +39,7 @@ def oracle(training, points):
         torch.tensor(p, requires_grad=True) for p in model.split(model.parameters)
     ]
     embedding, adaptive = (
-        (model.module.module if problem.interfaces else model.module)[0],
+        (model.module.module if problem.interfaces else model.module)[0].inner,
         training.method.network.adaptive,
     )
     slopes = layers.pop() if adaptive else ()
