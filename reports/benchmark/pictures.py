@@ -21,38 +21,33 @@ from pinnarena.reports.output.styles import Styles
 from pinnarena.reports.output.text import figure_text, scientific
 from pinnarena.reports.statistics.measures import below_reference, final_error
 
-Pictures = list[tuple[Record, Picture]]
+Pictures = list[tuple[str, Record, Picture]]  # with the method's label
 
 
 def solution_pictures(runs: Mapping[str, Record], field: str, styles: Styles) -> Figure:
     """One field's reference and each run's error in it, or without a reference each run's solution."""
-    labels = [label for label, run in runs.items() if run.picture]
-    pictures = [(run, run.picture) for run in runs.values() if run.picture]
-    if len(pictures[0][1].axes) == 1:
-        return _lines(labels, pictures, field, styles)
-    return _planes(labels, pictures, field)
+    pictures = [(label, run, run.picture) for label, run in runs.items() if run.picture]
+    return _lines(pictures, field, styles) if len(pictures[0][2].axes) == 1 else _planes(pictures, field)
 
 
-def _lines(labels: list[str], pictures: Pictures, field: str, styles: Styles) -> Figure:
-    first = pictures[0][1]
+def _lines(pictures: Pictures, field: str, styles: Styles) -> Figure:
+    first = pictures[0][2]
     ((name, x),), truth = first.axes.items(), first.reference.get(field)
-    sheet = Sheet(1, 1 if truth is None else 2, (4, 3), labels)
+    sheet = Sheet(1, 1 if truth is None else 2, (4, 3), [label for label, _, _ in pictures])
     solution, error = sheet.axes[0], sheet.axes[-1]
     error.set(xlabel=figure_text(name), ylabel="absolute error")
     solution.set(xlabel=figure_text(name), ylabel=figure_text(field))
     if truth is not None:
         solution.plot(x, truth, color="0.8", linewidth=5, gid="reference")
-    for number, (_, picture) in enumerate(pictures):
+    for number, (label, _, picture) in enumerate(pictures):
         x = picture.axes[name]
-        style = styles[labels[number]] | {
-            "markevery": (int(number * 0.618 % 1 * len(x) / 4), len(x) // 4 + 1)
-        }
+        style = styles[label] | {"markevery": (int(number * 0.618 % 1 * len(x) / 4), len(x) // 4 + 1)}
         if truth is None:
             solution.plot(x, picture.prediction[field], **style)
             continue
         solution.plot(x, picture.reference[field] + (miss := picture.error[field]), **style)
         error.plot(x, np.where(miss == 0, np.nan, np.abs(miss)), **style)
-    if truth is not None and any(largest(picture.error[field]) for _, picture in pictures):
+    if truth is not None and any(largest(picture.error[field]) for _, _, picture in pictures):
         log_axes(error, "y")
         scale = error_scale(picture.error[field] for picture in _ranked(pictures))
         error.set_ylim(scale.vmin / 10, scale.vmax * 3)  # type: ignore[operator]
@@ -63,11 +58,13 @@ def _lines(labels: list[str], pictures: Pictures, field: str, styles: Styles) ->
 
 def _ranked(pictures: Pictures) -> list[Picture]:
     """Those that set a scale."""
-    return [picture for run, picture in pictures if not run.oracle] or [picture for _, picture in pictures]
+    return [picture for _, run, picture in pictures if not run.oracle] or [
+        picture for _, _, picture in pictures
+    ]
 
 
-def _planes(labels: list[str], pictures: Pictures, field: str) -> Figure:
-    first = pictures[0][1]
+def _planes(pictures: Pictures, field: str) -> Figure:
+    first = pictures[0][2]
     count = len(pictures) + bool(first.reference)
     figure, axes = panels(math.ceil(count / 4), min(count, 4), (2, 1.7), right=0.7)
     for unused in axes[count:]:
@@ -76,8 +73,8 @@ def _planes(labels: list[str], pictures: Pictures, field: str) -> Figure:
         plane(axes.pop(0), first, first.reference[field], f"reference {figure_text(field)}")
         scale = error_scale(picture.error[field] for picture in _ranked(pictures))
     else:
-        scale = even_scale(picture.prediction[field] for _, picture in pictures)  # type: ignore[assignment]
-    for panel, label, (run, picture) in zip(axes, labels, pictures, strict=False):
+        scale = even_scale(picture.prediction[field] for _, _, picture in pictures)  # type: ignore[assignment]
+    for panel, (label, run, picture) in zip(axes, pictures, strict=False):
         title, error = f"{wrapped(label, 40)}\nseed {run.seed}", final_error(run)
         if len(picture.error) > 1:  # this field's own, on the picture's points
             error = math.sqrt(
