@@ -15,7 +15,14 @@ from pinnarena.bench.harness.special import special_families
 from pinnarena.bench.scoring.case import Case
 from pinnarena.bench.store import Budget
 from pinnarena.solvers.problem.canonical import digest
-from pinnarena.solvers.revisions import BY_SETTING, EVERY_RUN, FROZEN_SPECIAL, LABELS, REVISIONS
+from pinnarena.solvers.revisions import (
+    BY_SETTING,
+    EVERY_RUN,
+    FROZEN_CONSTRAINED,
+    FROZEN_SPECIAL,
+    LABELS,
+    REVISIONS,
+)
 
 
 @dataclass(frozen=True)
@@ -55,8 +62,8 @@ def identify(named: Named[Any]) -> Identity:
 
 def of_run(case: Identity, method: Identity, budget: Budget, device: str, threads: int) -> Identity:
     revisions, limits = case.revisions | method.revisions, budget.model_dump(exclude_none=True)
-    if "frozen" not in revisions:
-        revisions.pop(FROZEN_SPECIAL, None)
+    for family in () if "frozen" in revisions else (FROZEN_SPECIAL, FROZEN_CONSTRAINED):
+        revisions.pop(family, None)
     return Identity(
         digest([case.key, method.key, revisions, limits, device, threads]),
         revisions,

@@ -8,9 +8,9 @@ from pinnarena.solvers.problem.analysis.jumps import at_a_jump
 from pinnarena.solvers.problem.analysis.periodicity import periodic_conditions
 from pinnarena.solvers.problem.analysis.symmetries import symmetries_of
 from pinnarena.solvers.problem.analysis.values import given_values, roots_and_logarithms
-from pinnarena.solvers.problem.analysis.window import why_no_windows
+from pinnarena.solvers.problem.analysis.window import constraints_of, why_no_windows
 from pinnarena.solvers.residuals.scaling import Scaling
-from pinnarena.solvers.revisions import FROZEN_SPECIAL, SPECIAL
+from pinnarena.solvers.revisions import FROZEN_CONSTRAINED, FROZEN_SPECIAL, SPECIAL
 
 
 def special_families(case: Case) -> set[str]:
@@ -19,6 +19,7 @@ def special_families(case: Case) -> set[str]:
         for family, holds in {
             SPECIAL: _is_special(case),
             FROZEN_SPECIAL: _is_special_when_frozen(case.problem),
+            FROZEN_CONSTRAINED: not why_no_windows(case.problem) and constraints_of(case.problem),
         }.items()
         if holds
     }

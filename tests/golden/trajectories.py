@@ -41,6 +41,16 @@ def root_growth():
     )
 
 
+def mixed_heat():
+    x, t = sympy.symbols("x t")
+    u, flux = (sympy.Function(name)(x, t) for name in "uq")
+    equations = {"heat": sympy.Eq(u.diff(t), -flux.diff(x)), "flux": sympy.Eq(flux, -u.diff(x))}
+    ends = {f"end {end}": sympy.Eq(u.subs(x, end), 0) for end in (0, sympy.pi)}
+    conditions = ends | {"start": sympy.Eq(u.subs(t, 0), sympy.sin(x))}
+    problem = pa.Problem((u, flux), pa.Box({x: (0, sympy.pi), t: (0, 1)}), equations, conditions)
+    return pa.Case(problem, {u: sympy.sin(x) * sympy.exp(-t), flux: -sympy.cos(x) * sympy.exp(-t)})
+
+
 RUNS = {
     "adam with a penalty and a decay": (WAVE, pinn(weighting=pa.Penalty(10), schedule=pa.StepDecay(0.9, 3))),
     "unscaled": (HEAT, pinn(scale=False, batch="all")),
@@ -91,6 +101,7 @@ RUNS = {
     "energy": ("poisson-sine:dim=1", pinn(loss="energy", points=200)),
     "subdomains": ("ruin-exponential", pinn(network=pa.MLP(3, 1), subdomains=2)),
     "frozen on subdomains": (HEAT, pa.Frozen(units=8, subdomains=4)),
+    "frozen with a constraint": ({"mixed": mixed_heat()}, pa.Frozen(units=8, subdomains=4)),
 }
 
 

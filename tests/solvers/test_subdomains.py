@@ -102,6 +102,27 @@ def test_implicit_steps_follow_sources_and_conditions_that_change():
     assert finished(forced_heat(), pa.Frozen(subdomains=6)) < 1e-3
 
 
+def test_implicit_steps_find_the_pressure_of_the_taylor_green_vortex():
+    u, v, p = (Function(name)(x, y, t) for name in "uvp")
+    square, decay = pa.Box({x: (0, 2), y: (0, 2)}), exp(-0.2 * t)
+    exact = {
+        u: sin(x) * cos(y) * decay,
+        v: -cos(x) * sin(y) * decay,
+        p: (cos(2 * x) + cos(2 * y)) / 4 * decay**2,
+    }
+    equations = {"mass": Eq(u.diff(x) + v.diff(y), 0)}
+    conditions = {"pressure": Eq(p.subs({x: 0, y: 0}), decay**2 / 2)}
+    for w, along in ((u, x), (v, y)):
+        acceleration = w.diff(t) + u * w.diff(x) + v * w.diff(y)
+        equations[w.name] = Eq(acceleration + p.diff(along), 0.1 * (w.diff(x, 2) + w.diff(y, 2)))
+        conditions[f"initial {w.name}"] = Eq(w.subs(t, 0), exact[w].subs(t, 0))
+        conditions[f"boundary {w.name}"] = pa.On(square.boundary, Eq(w, exact[w]))
+    problem = pa.Problem((u, v, p), square * pa.Box({t: (0, 1)}), equations, conditions)
+    # The grid has the first instant, at which no initial condition gives the pressure.
+    case = pa.Case(problem, exact, grid={x: 9, y: 9, t: 4}, scored=[p])
+    assert finished(case, pa.Frozen(subdomains=3)) < 5e-3
+
+
 def test_the_implicit_scheme_meets_butchers_conditions():
     a = np.array([np.pad(row, (0, 5 - len(row))) for row in rothe.BELOW]) + rothe.DIAGONAL * np.eye(5)
     b, c = a[-1], a.sum(axis=1)

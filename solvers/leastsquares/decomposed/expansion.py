@@ -1,6 +1,6 @@
 """An `Expansion` in functions that each live on one subdomain, by sparse normal equations."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -24,6 +24,7 @@ class SparseExpansion(Expansion):
     def __init__(self, residuals: Residuals, layers: LocalLayers) -> None:
         super().__init__(residuals, layers.near(np.zeros(1, int))[0], layers.width)
         self.layers, self.factors = layers, dict[Block, Array]()
+        self.emphasis: Mapping[str, float] = {}  # further factors, by term
         self.known: WeakKeyDictionary[Batch, list[tuple[Group, Tile]]] = WeakKeyDictionary()
 
     @property
@@ -79,7 +80,8 @@ class SparseExpansion(Expansion):
             if block not in self.factors:
                 squares = np.concatenate([np.einsum("ij,ij->i", part, part) for part in parts])
                 lengths = np.sqrt(squares.reshape(len(batch), -1).mean(axis=0))
-                self.factors[block] = 1 / np.where(lengths > 0, lengths, 1)
+                emphasis = [self.emphasis.get(name, 1) for name in block.names]
+                self.factors[block] = emphasis / np.where(lengths > 0, lengths, 1)
             for part, (group, tile) in zip(parts, self._grouped(block, batch), strict=True):
                 part *= np.tile(self.factors[block], len(group.rows))[:, None]
                 columns = np.r_[(starts + tile.functions).ravel(), unknowns]

@@ -15,7 +15,7 @@ from pinnarena.solvers.leastsquares.decomposed.layers import LocalEvolution
 from pinnarena.solvers.portable import Function, Outputs
 from pinnarena.solvers.problem import Problem
 from pinnarena.solvers.problem.analysis.values import given_values
-from pinnarena.solvers.problem.analysis.window import orders_in_time, why_no_windows
+from pinnarena.solvers.problem.analysis.window import constraints_of, orders_in_time, why_no_windows
 from pinnarena.solvers.residuals.scaling import field_sizes
 from pinnarena.solvers.residuals.steps import with_previous
 
@@ -32,14 +32,14 @@ ERROR = np.array([*BELOW[-1], DIAGONAL]) - [59 / 48, -17 / 96, 225 / 32, -85 / 1
 TICKS, SHORTEST_STEP, LONGEST_STEP = 2**14, 2**2, 2**10
 ROUGH_STEPS = 4  # so many are not shortened after a start that is not smooth
 MOST_ITERATIONS, NEWTON = 8, 0.01  # the share of the tolerance that Newton's method may leave
+CONSTRAINT = (
+    100  # on the rows of an equation with no rate of change: what a step leaves of it, the next divides by τ
+)
 
 
 def steps_in_time(problem: Problem) -> bool:
-    """Whether every field is of first order in time, from initial values, with no rate of change in a condition.
-
-    A field that only enforces a constraint, as a pressure does, makes the scheme unstable.
-    """
-    if why_no_windows(problem) or len(problem.coordinates) == 1 or set(orders_in_time(problem)) != {1}:
+    """Whether the problem is of first order in time, from initial values, with no rate of change in a condition."""
+    if why_no_windows(problem) or len(problem.coordinates) == 1 or max(orders_in_time(problem)) != 1:
         return False
     axis, values = problem.coordinates.index(problem.time), [one.term.name for one in given_values(problem)]
     return set(problem.initial_conditions) <= set(values) and all(
@@ -55,7 +55,10 @@ def steps_in_time(problem: Problem) -> bool:
 
 
 class Rothe:
-    """The expansion has the initial state. `points` has each trained block's, and `tolerance` is for a step."""
+    """The expansion has the initial state. `points` has each trained block's, and `tolerance` is for a step.
+
+    A field with no rate of change, such as a pressure, follows from the others, so only their errors count.
+    """
 
     def __init__(self, expansion: SparseExpansion, points: list[Array], tolerance: float) -> None:
         self.expansion, self.points, self.tolerance = expansion, points, tolerance
@@ -63,6 +66,8 @@ class Rothe:
         problem = self.problem = residuals.problem
         self.axis = problem.coordinates.index(problem.time)
         self.first, self.span = problem.domain.low[self.axis], float(np.ptp(problem.domain.limits[self.axis]))
+        self.evolves = np.array(orders_in_time(problem)) > 0
+        expansion.emphasis = dict.fromkeys(constraints_of(problem), CONSTRAINT)
         self.basis = expansion.basis_at(residuals.scaling.inputs(points[0]))
         self.batches = [
             one.bind(at, problem.coefficients) for one, at in zip(residuals.trained, points, strict=True)
@@ -70,7 +75,7 @@ class Rothe:
         self.ticks, self.states = [0], [expansion.solution]
         # Errors count against the largest size so far, or from rest against part of what the data suggest.
         suggested = field_sizes(problem, residuals.scaling.offsets)[0] / residuals.scaling.amplitudes
-        self.size = self._size(expansion.solution) or min(suggested.max() or 1, 1) / 2
+        self.size = self._size(expansion.solution) or min(suggested[self.evolves].max() or 1, 1) / 2
         self.contraction = 1.0
         self.newton: Function | None = None
 
@@ -78,6 +83,10 @@ class Rothe:
     def predict(self) -> Outputs:
         expansion, times = self.expansion, 2 * np.array(self.ticks) / TICKS - 1
         weights = [state.reshape(-1, expansion.width).T for state in self.states]
+        if len(weights) > 1:  # a field that has no initial value is continued backwards
+            later = min(3, len(weights) - 1)
+            shares = np.linalg.solve(np.vander(times[1 : 1 + later] - times[0]).T, np.eye(later)[-1])
+            weights[0] = np.where(self.evolves, weights[0], np.tensordot(shares, weights[1 : 1 + later], 1))
         return expansion.residuals.outputs(
             LocalEvolution(expansion.layers, self.axis, times, weights), np.empty(0)
         )
@@ -86,7 +95,7 @@ class Rothe:
         return np.column_stack([self.basis @ own for own in state.reshape(-1, self.expansion.width)])
 
     def _size(self, state: Array) -> float:
-        return math.sqrt(np.mean(np.square(self._fields(state))))
+        return math.sqrt(np.mean(np.square(self._fields(state)[:, self.evolves])))
 
     def _stage(self, time: float, step: float, known: Array, guess: Array) -> Array | None:
         """The state whose rate of change is (state − known) / step, if Newton's method finds it."""

@@ -32,6 +32,16 @@ def orders_in_time(problem: Problem) -> list[int]:
     ]
 
 
+def constraints_of(problem: Problem) -> list[str]:
+    """The equations of an evolution that have no rate of change, such as incompressibility."""
+    axis = problem.coordinates.index(problem.time)
+    return [
+        term.name
+        for term in problem.terms
+        if term.is_equation and not any(axis in probe.derivative for probe in term.residual.probes.values())
+    ]
+
+
 def why_no_windows(problem: Problem) -> str | None:
     """Windows need the future to follow from the present state alone."""
     if problem.time is None or not problem.initial_conditions or not any(orders_in_time(problem)):
