@@ -14,7 +14,7 @@ from pinnarena.solvers.portable import Function, from_data, portable, to_data
 from pinnarena.solvers.problem import Problem
 from pinnarena.solvers.problem.analysis.window import why_no_windows, window_of
 from pinnarena.solvers.revisions import labelled
-from pinnarena.solvers.settings import Configurable
+from pinnarena.solvers.settings import Configurable, Count
 
 MOST_WINDOWS = 1000
 WindowCount = Annotated[int, Field(ge=1, le=MOST_WINDOWS)] | Literal["adaptive"]
@@ -23,7 +23,11 @@ WindowCount = Annotated[int, Field(ge=1, le=MOST_WINDOWS)] | Literal["adaptive"]
 # the first part of its share of the budget.
 SOLVED, PROMISING, FIRST_PART, LONGEST_TRIAL = 1e-6, 0.03, 0.25, 0.05
 SHRINK, FORGETTING = 4, 1.03  # a length that has failed is tried again after some windows
-CHANGING = "ends", "length", "opened", "attempts", "on_trial", "rejected", "too_long", "earlier_parameters"
+TIMED_STEPS = 4  # from which the number that the budget allows is estimated
+CHANGING = (
+    *("ends", "length", "opened", "attempts", "steps"),
+    *("on_trial", "rejected", "too_long", "earlier_parameters"),
+)
 
 
 @labelled("windows", "windows")
@@ -35,6 +39,7 @@ class Windows(Configurable, Method):
         method: What solves each window.
         windows: How many there are, of equal length and with equal shares of the budget. With "adaptive", a window
             whose residuals stay large is tried again at half the length, or a quarter if it is the first.
+        window_steps: There are more windows, if the budget allows each so many steps at the cost of the first few.
 
     Examples:
         >>> marching = Windows(Pinn(), 10)
@@ -42,6 +47,7 @@ class Windows(Configurable, Method):
 
     method: Method
     windows: WindowCount = "adaptive"
+    window_steps: Count | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -83,7 +89,7 @@ class Marching(Solver):
         self.first, self.last = map(float, problem.domain.limits[self.axis])
         self.length = (self.last - self.first) / (1 if isinstance(method.windows, str) else method.windows)
         self.ends, self.models, self.is_plain = [self.first], list[Function](), True
-        self.attempts, self.earlier_parameters = 0, 0
+        self.attempts, self.earlier_parameters, self.steps, self.window_steps = 0, 0, 0, method.window_steps
         self.rejected = math.inf  # the residual of a longer window with the same start
         self.too_long = math.inf  # the shortest length that has failed
         self._open(0)
@@ -108,6 +114,12 @@ class Marching(Solver):
         return self.earlier_parameters + self.solver.parameter_count
 
     def advance(self, progress: float) -> None:
+        if self.window_steps and self.steps == TIMED_STEPS and progress and not self.models:
+            count = int(min(self.steps / progress / self.window_steps, MOST_WINDOWS))
+            if count * self.length > 1.01 * (self.last - self.first):
+                self.length = (self.last - self.first) / count
+                self._open(progress)
+        self.steps += 1
         spent = 0 if self.solver.is_direct else progress - self.opened
         is_due = self.solver.done or spent >= min(FIRST_PART * self.share, LONGEST_TRIAL)
         if self.on_trial and is_due and self._fails():

@@ -20,6 +20,9 @@ redrawn = second_order.but(resampling="rad", candidates=8)
 gauss_newton = redrawn.but(optimiser="gauss-newton", depth=6, width=10, batch=1024, grow="held-out").but(
     resample_every=3, candidates=16, rad_k=2, rad_memory=0.9, corners=True
 )
+marching = gauss_newton.but(windows=10, window_steps=400, depth=3, width=16, periodic=2).but(
+    beta=1, condition_rows=4, rad_sides=0.1
+)
 
 METHODS: dict[str, tuple[Preset | Callable[[], Method], str]] = {
     "pinn": (pinn, "mean squared residuals and conditions; Adam at 0.001"),
@@ -58,7 +61,10 @@ METHODS: dict[str, tuple[Preset | Callable[[], Method], str]] = {
         architecture.but(subdomains=6, width=16, depth=2),
         "a small network on each of six overlapping subdomains a side",
     ),
-    "time-marching": (gauss_newton.but(windows=10), "gauss-newton in ten windows of time"),
+    "time-marching": (
+        marching,
+        "gauss-newton in ten windows of time, or more if the budget is long",
+    ),
     "pseudo-time": (
         annealed.but(optimiser="soap", beta=100, pseudo_step=1.0),
         "soap with steps in pseudo-time",

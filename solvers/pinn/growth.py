@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from pinnarena.solvers.networks.model import Model
 
 MORE = 1.25  # the factor on a number of points, and on the width
-INTERIOR_ROWS, CONDITION_ROWS = 5, 1  # at most, for each parameter
+INTERIOR_ROWS = 5  # at most, for each parameter
 
 
 @labelled("growth", "growth")
@@ -29,11 +29,13 @@ class Growth(Configurable):
         overfit: By what factor the mean square on new points must exceed that on the training points.
         widen_every: After how many resamplings a network that has a `width` becomes a quarter wider.
         widenings: How often it does. When the next is due the run ends, since each makes a step far costlier.
+        condition_rows: The most residuals that a condition gets, for each parameter.
     """
 
     overfit: Annotated[float, Search(1.5, 10.0)] = 3.0
     widen_every: Annotated[Count, Search(10, 200)] = 35
     widenings: Annotated[int, Field(ge=0, le=32)] = 3
+    condition_rows: Annotated[int, Field(ge=1, le=100)] = 1
 
     def count(self, training: Array, held_out: Array, most_rows: int) -> int:
         """How many points a region should have, from its residuals on two sets of them."""

@@ -72,6 +72,7 @@ class Pinn(Configurable, Method):
         condition_batch: Points a step on each side of a condition.
         most_steps: After how many steps it stops, if the budget allows more.
         windows: In how many windows of time the problem is solved, each by a fresh network, or adaptive.
+        window_steps: There are more windows, if the budget allows each so many steps at the cost of the first few.
         subdomains: How many overlapping subdomains lie along time and along the longest side, each with a network.
         loss: strong has the residuals at the points, and weak their integrals against a test function at each point.
             energy is the Deep Ritz method.
@@ -113,6 +114,7 @@ class Pinn(Configurable, Method):
     pseudo_steps: Count = 200
     growth: Annotated[Growth | None, Choice("grow")] = None
     corners: bool = False
+    window_steps: Count | None = None
 
     def __post_init__(self) -> None:
         if not isinstance(self.network, Architecture | type) and (
@@ -142,6 +144,8 @@ class Pinn(Configurable, Method):
             yield "schedule", f"{type(fields['optimiser']).__name__} has no learning rate"
         if not fields["resampling"]:
             yield "growth", "it needs resampling, such as resampling=rad"
+        if fields["windows"] == 1:
+            yield "window_steps", "it needs windows, such as windows=10"
         if not fields["pseudo_step"]:
             yield "pseudo_steps", "it needs pseudo-time, such as pseudo_step=1"
 
@@ -185,7 +189,8 @@ class Pinn(Configurable, Method):
 
     def start(self, problem: Problem, setup: Setup) -> Solver:
         if self.windows != 1:
-            return Windows(replace(self, windows=1), self.windows).start(problem, setup)
+            each = replace(self, windows=1, window_steps=None)
+            return Windows(each, self.windows, self.window_steps).start(problem, setup)
         from pinnarena.solvers.pinn.training import Training  # loads torch and LLVM
 
         return Training(self, problem, setup)

@@ -14,6 +14,7 @@ from pinnarena.solvers.settings import Count, NonNegative, Search, Setting, UpTo
 
 MOST_CANDIDATES = 2**24
 AT_ONCE = 8  # candidates for each point: with an integral, each of them has hundreds of nodes
+THINNEST, THICKEST = 1e-4, 0.05  # layers, as shares of a side
 
 
 @dataclass
@@ -34,6 +35,8 @@ class ResidualAdaptive(Resampling[Candidates]):
         candidates: From how many uniform candidates each point is drawn.
         memory: With more than 0, the candidates stay, and each keeps this share of its density from draw to draw.
             A place then keeps its points after they have brought its residual down.
+        near_sides: The share of the candidates that is moved towards the sides of the domain's box in space, where a
+            thin layer could hide between uniform points.
     """
 
     every: Annotated[Count, Setting("resample_every"), Search(5, 2000)] = 500
@@ -41,6 +44,7 @@ class ResidualAdaptive(Resampling[Candidates]):
     c: Annotated[NonNegative, Setting("rad_c")] = 1.0
     candidates: UpToAThousand = 50
     memory: Annotated[float, Field(ge=0, lt=1), Setting("rad_memory")] = 0.0
+    near_sides: Annotated[float, Field(ge=0, le=1), Setting("rad_sides")] = 0.0
 
     def init(self, run: Run) -> Candidates:
         return Candidates(np.empty((0, len(run.problem.coordinates))), np.empty(0))
@@ -50,7 +54,8 @@ class ResidualAdaptive(Resampling[Candidates]):
             return None
         count, pool = run.interior.in_use, state.points
         if (lacking := min(self.candidates * count, MOST_CANDIDATES) - len(pool)) > 0:
-            pool = np.vstack([pool, run.interior.sample(lacking, run.rng)])
+            fresh = run.interior.sample(lacking, run.rng)
+            pool = np.vstack([pool, _towards_sides(run, fresh, int(self.near_sides * lacking))])
         pieces = np.array_split(pool, math.ceil(len(pool) / (AT_ONCE * count)))
         sizes = (
             np.linalg.norm(np.vstack([run.interior.residuals(piece) for piece in pieces]), axis=1) ** self.k
@@ -63,3 +68,18 @@ class ResidualAdaptive(Resampling[Candidates]):
             state.points, state.sizes = pool, sizes
         density = sizes + self.c
         return run.rng.choice(pool, count, replace=False, p=density / density.sum())
+
+
+def _towards_sides(run: Run, points: Array, count: int) -> Array:
+    """The first `count` move along a coordinate of space, to distances from a side that are even in their logarithm."""
+    problem, rng = run.problem, run.rng
+    space = [axis for axis, x in enumerate(problem.coordinates) if x != problem.time]
+    if not (count and space):
+        return points
+    moved, axes = points[:count].copy(), rng.choice(space, count)
+    shares = np.abs(rng.integers(2, size=count) - THINNEST * (THICKEST / THINNEST) ** rng.random(count))
+    low, high = problem.domain.low[axes], problem.domain.high[axes]
+    moved[np.arange(count), axes] = low + shares * (high - low)
+    return np.vstack(
+        [np.where(problem.domain.contains(moved)[:, None], moved, points[:count]), points[count:]]
+    )

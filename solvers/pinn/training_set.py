@@ -8,7 +8,7 @@ import numpy as np
 
 from pinnarena.solvers.arrays import Array
 from pinnarena.solvers.geometry.regions import Region
-from pinnarena.solvers.pinn.growth import CONDITION_ROWS, INTERIOR_ROWS, Growth
+from pinnarena.solvers.pinn.growth import INTERIOR_ROWS, Growth
 from pinnarena.solvers.pinn.objective import Objective
 from pinnarena.solvers.pinn.parts import Stage
 from pinnarena.solvers.portable import Function
@@ -122,7 +122,7 @@ class TrainingSet:
             training = self._points(index)[slice(None) if rows is None else rows]
             fresh = self._sample(self.stated[index].region, 4 * len(training), rng) if index else resampled
             old, new = (self._residuals(index, points) for points in (training, fresh))
-            count = growth.count(old, new, parameters * (CONDITION_ROWS if index else INTERIOR_ROWS))
+            count = growth.count(old, new, parameters * (growth.condition_rows if index else INTERIOR_ROWS))
             if count > len(training) and index:
                 worst = np.argsort(np.linalg.norm(new, axis=1))[len(training) - count :]
                 draw.conditions[index] = np.vstack([training, fresh[worst]])

@@ -42,6 +42,13 @@ def test_any_method_shares_its_budget_equally_among_its_windows():
     )
 
 
+@pytest.mark.parametrize(("steps", "windows"), [(20, 2), (55, 5)])
+def test_a_longer_budget_gets_more_windows(steps, windows):
+    record = run("reaction", "pinn:width=4,depth=1,windows=2,window_steps=10", steps)
+    ends = np.unique(record.curve.monitors["window_end"][record.curve.step > 4])
+    assert ends == pytest.approx(np.arange(1, windows + 1) / windows, abs=1e-4)
+
+
 @pytest.mark.parametrize(
     ("case", "cause"), [("helmholtz", "evolves"), ("burgers-inverse", "evolves|inverse")]
 )

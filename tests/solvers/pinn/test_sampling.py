@@ -35,3 +35,17 @@ def test_the_self_paced_curriculum_takes_the_steps_that_it_can_afford(trained):
     assert (coefficients[0], coefficients[-1]) == (1, 200)
     assert 3 < len(set(coefficients)) <= 11
     assert coefficients == sorted(coefficients)
+
+
+@pytest.mark.parametrize("case", ["allen-cahn", "poisson-holes"])
+def test_candidates_near_the_sides_reach_thin_layers_and_stay_in_the_domain(trained, case):
+    def share_in_layers(near_sides):
+        resampling = pa.ResidualAdaptive(every=1, k=0, candidates=1, near_sides=near_sides)
+        training, _ = trained(case, steps=2, resampling=resampling, points=4000)
+        domain, points = training.problem.domain, training.data.points
+        assert domain.contains(points).all()
+        return np.mean(np.abs(points / domain.high)[:, : 1 + (case != "allen-cahn")].max(axis=1) > 0.998)
+
+    # Distances from 1e-4 to 0.05 of a side are even in their logarithm, and these are below 1e-3.
+    assert share_in_layers(0.5) == pytest.approx(0.5 * np.log(10) / np.log(500), abs=0.03)
+    assert share_in_layers(0) < 0.01
