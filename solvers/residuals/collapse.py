@@ -1,5 +1,6 @@
 """Merging the linear part of an operator into one stream: u_tt − c²u_xx travels as one derivative."""
 
+import math
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ from pinnarena.solvers.problem import Derivative, Probe
 from pinnarena.solvers.residuals.jets import lower
 
 TINY = sp.Float(1e-300)
+ROUNDING = 1e-15
 
 
 @dataclass(frozen=True)
@@ -25,10 +27,14 @@ class Operator:
         return sp.Add(*(sp.Abs(coefficient, evaluate=False) for coefficient in self.coefficients), TINY)
 
     def multiple_of(self, other: "Operator") -> sp.Expr | None:
-        """The number that turns `other` into this operator, if there is one."""
-        ratios = {mine / theirs for mine, theirs in zip(self.coefficients, other.coefficients, strict=False)}
-        ratio = ratios.pop()
-        return ratio if self.derivatives == other.derivatives and not ratios and ratio.is_number else None
+        """The number that turns `other` into this operator, if there is one. In SymPy even a / a may be rounded."""
+        if self.derivatives != other.derivatives:
+            return None
+        ratios = [mine / theirs for mine, theirs in zip(self.coefficients, other.coefficients, strict=True)]
+        is_one_number = all(one.is_number for one in ratios) and all(
+            math.isclose(one, ratios[0], rel_tol=ROUNDING) for one in ratios
+        )
+        return ratios[0] if is_one_number else None
 
 
 def collapse(

@@ -166,6 +166,18 @@ def test_a_network_solves_it_on_the_fast_path(build):
     assert record.provenance.derivatives == "taylor"
 
 
+@pytest.mark.parametrize("factor", [1.9, 3.7, 7.3])
+def test_a_named_coefficient_may_have_any_decimal_factor(factor):
+    """For these, SymPy's a / a is not 1."""
+    u, k = U(x, t), sp.Symbol("k")
+    conditions = at(u, t, {0: sin(pi * x)}) | at(u, x, {0: 0, 1: 0})
+    equation = Eq(u.diff(t), factor * k * u.diff(x, 2))
+    problem = Problem(u, STRIP, equation, conditions, coefficients={k: 0.01})
+    case = Case(problem, sin(pi * x) * exp(-factor * 0.01 * pi**2 * t))
+    (job,) = plan({"heat": case}, "frozen:units=40", 1, Budget(steps=10))
+    assert Trial(job).run().rel_l2 < 1e-4
+
+
 def test_a_step_function_states_the_same_interface():
     assert trained(wall(5 - 4 * Heaviside(x - 0.25)), pa.Frozen(40))[1].rel_l2 < 1e-4
 
