@@ -47,6 +47,7 @@ REVISIONS = {
     "cavity reference": 1,
     "flow reference": 1,
     "volume reference": 1,
+    "extrapolated reference": 1,
     "spectral reference": 1,
 }
 # The families that a method has when its setting of the same name is neither unset nor this.

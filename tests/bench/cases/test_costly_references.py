@@ -20,7 +20,7 @@ BOUNDS = {  # and three cheap resolutions
     "gray-scott": (0.0001, (64, 96, 128)),
     "heat-varying": (0.001, (16, 32, 64)),
     "heat-long": (0.0001, (8, 12, 16)),
-    "heat-exchanger": (0.001, (40, 60, 90)),
+    "heat-exchanger": (0.0001, (40, 60, 90)),
     "poisson-3d": (0.001, (16, 24, 32)),
     "lid-driven": (0.001, (3, 5, 8)),
     "wave-medium": (0.02, (32, 64, 128)),
