@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 T = TypeVar("T")
 
 EVERY_RUN, SPECIAL, FROZEN_SPECIAL = "problems", "special problems", "frozen on special problems"
-FROZEN_CONSTRAINED = "frozen with constraints"
+FROZEN_CONSTRAINED, FROZEN_WAVES = "frozen with constraints", "frozen on waves"
 REVISIONS = {
     EVERY_RUN: 1,  # training points, scaling, quadrature, and how an error is measured
     SPECIAL: 2,  # the same, for the problems that bench/harness/special.py lists
@@ -38,6 +38,7 @@ REVISIONS = {
     "frozen": 1,
     FROZEN_SPECIAL: 3,
     FROZEN_CONSTRAINED: 1,
+    FROZEN_WAVES: 1,
     "wave reference": 1,
     "ruin reference": 1,
     "burgers reference": 1,

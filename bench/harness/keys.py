@@ -20,6 +20,7 @@ from pinnarena.solvers.revisions import (
     EVERY_RUN,
     FROZEN_CONSTRAINED,
     FROZEN_SPECIAL,
+    FROZEN_WAVES,
     LABELS,
     REVISIONS,
 )
@@ -62,7 +63,7 @@ def identify(named: Named[Any]) -> Identity:
 
 def of_run(case: Identity, method: Identity, budget: Budget, device: str, threads: int) -> Identity:
     revisions, limits = case.revisions | method.revisions, budget.model_dump(exclude_none=True)
-    for family in () if "frozen" in revisions else (FROZEN_SPECIAL, FROZEN_CONSTRAINED):
+    for family in () if "frozen" in revisions else (FROZEN_SPECIAL, FROZEN_CONSTRAINED, FROZEN_WAVES):
         revisions.pop(family, None)
     return Identity(
         digest([case.key, method.key, revisions, limits, device, threads]),

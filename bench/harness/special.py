@@ -1,7 +1,7 @@
 """The kinds of problem that have a revision of their own, so that a change to their treatment spares other runs."""
 
 from pinnarena.bench.scoring.case import Case
-from pinnarena.solvers.leastsquares.method_of_lines import order_in_time
+from pinnarena.solvers.leastsquares.method_of_lines import keeps_its_waves, order_in_time
 from pinnarena.solvers.leastsquares.tanh_layer import MANY_AXES
 from pinnarena.solvers.problem import Problem, Slice
 from pinnarena.solvers.problem.analysis.jumps import at_a_jump
@@ -10,7 +10,7 @@ from pinnarena.solvers.problem.analysis.symmetries import symmetries_of
 from pinnarena.solvers.problem.analysis.values import given_values, roots_and_logarithms
 from pinnarena.solvers.problem.analysis.window import constraints_of, why_no_windows
 from pinnarena.solvers.residuals.scaling import Scaling
-from pinnarena.solvers.revisions import FROZEN_CONSTRAINED, FROZEN_SPECIAL, SPECIAL
+from pinnarena.solvers.revisions import FROZEN_CONSTRAINED, FROZEN_SPECIAL, FROZEN_WAVES, SPECIAL
 
 
 def special_families(case: Case) -> set[str]:
@@ -20,6 +20,7 @@ def special_families(case: Case) -> set[str]:
             SPECIAL: _is_special(case),
             FROZEN_SPECIAL: _is_special_when_frozen(case.problem),
             FROZEN_CONSTRAINED: not why_no_windows(case.problem) and constraints_of(case.problem),
+            FROZEN_WAVES: keeps_its_waves(case.problem),
         }.items()
         if holds
     }

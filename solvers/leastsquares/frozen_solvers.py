@@ -13,7 +13,7 @@ from pinnarena.solvers.arrays import Array, finite
 from pinnarena.solvers.formulas import as_data
 from pinnarena.solvers.leastsquares.expansion import Expansion
 from pinnarena.solvers.leastsquares.kinks import Kinked
-from pinnarena.solvers.leastsquares.method_of_lines import OdeSystem, is_initial
+from pinnarena.solvers.leastsquares.method_of_lines import OdeSystem, is_initial, keeps_its_waves
 from pinnarena.solvers.leastsquares.models import CUBIC_NODES, Basis, Cubics, Modal
 from pinnarena.solvers.leastsquares.tanh_layer import MANY_AXES, TanhLayer
 from pinnarena.solvers.method import Solver
@@ -253,8 +253,9 @@ def _exact_path(system: OdeSystem) -> Modal | None:
         amounts[-1]
     ).max() > 1e6 * np.linalg.norm(source):
         return None
-    if oscillates:  # the discrete operator is not quite symmetric, which lets faint, unresolved waves grow
+    if oscillates:  # the discrete operator is not quite symmetric, which lets unresolved waves grow
         sizes, growth = np.abs(amounts).sum(axis=(0, 2)), 2 * np.abs(np.sqrt(-values.astype(complex)).imag)
-        is_spurious = (values.real < 0) & (growth > SPURIOUS_GROWTH) & (sizes < FAINT * sizes.max())
+        is_doubtful = (growth > SPURIOUS_GROWTH) & (sizes < FAINT * sizes.max())
+        is_spurious = (values.real < 0) & (is_doubtful | keeps_its_waves(system.problem))
         values = np.where(is_spurious, values.real, values)
     return Modal(values, vectors[:size], amounts[:-1], amounts[-1])

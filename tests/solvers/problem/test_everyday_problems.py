@@ -178,6 +178,22 @@ def test_a_named_coefficient_may_have_any_decimal_factor(factor):
     assert Trial(job).run().rel_l2 < 1e-4
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_wave_that_is_too_fine_for_its_layer_does_not_grow(seed):
+    """Its energy is conserved, and it starts at rest, so its L2 norm never exceeds the first."""
+    u, c = U(x, y, t), Piecewise((12, x + y**2 < 0.6), (1, True))
+    conditions = {
+        "initial": Eq(u.subs(t, 0), exp(-20 * ((x - 0.3) ** 2 + (y - 0.5) ** 2))),
+        "velocity": Eq(u.diff(t).subs(t, 0), 0),
+        "wall": On(SQUARE.boundary, Eq(SQUARE.boundary.normal_derivative(u), 0)),
+    }
+    problem = Problem(u, SQUARE * Box({t: (0, 20)}), Eq(u.diff(t, 2), c * laplacian(u)), conditions)
+    (solver := pa.Frozen(units=100).start(problem, pa.Setup(seed))).advance(0)
+    places = np.random.default_rng(0).random((500, 2))
+    first, last = (np.linalg.norm(solver.predict(np.c_[places, np.full(500, at)])) for at in (0, 20))
+    assert last < 1.5 * first
+
+
 def test_a_step_function_states_the_same_interface():
     assert trained(wall(5 - 4 * Heaviside(x - 0.25)), pa.Frozen(40))[1].rel_l2 < 1e-4
 
