@@ -41,8 +41,9 @@ def other_clocks(groups: list[Group], command: str = "run") -> Iterator[str]:
 
 def slow_path(groups: list[Group]) -> Iterator[str]:
     methods = defaultdict(list)
-    for run in (run for group in groups for run in group.runs if run.provenance.derivatives == "autograd"):
-        methods[run.provenance.untraced].append(run.method)
+    for cell in (cell for group in groups for cell in group.cells):
+        for run in (run for run in cell.runs if run.provenance.derivatives == "autograd"):
+            methods[run.provenance.untraced].append(cell.name)
     for cause, slow in methods.items():
         yield (
             f"{some(slow, 12)} took the slow derivative path, nested autograd, where a step takes several times as "

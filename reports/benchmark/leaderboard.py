@@ -27,9 +27,10 @@ HEADINGS = [
     "First",
     "Within 10 times the first",
 ]
+TASK = f"A task is a case, a seed and a target error from {TARGETS[0]:g} to {TARGETS[-1]:g}."
 EXPLANATION = (
-    f"A task is a case, a seed and a target error from {TARGETS[0]:g} to {TARGETS[-1]:g}. Targets within "
-    "ten times a reference's own error are left out, and so are those above half the error of doing nothing. "
+    "Targets within ten times a reference's own error are left out, and so are those above half the error of "
+    "doing nothing. "
     "A method's shares are of the tasks of the cases that it supports. The interval of its place comes from "
     "resampling the cases, and the seeds within each. A ranking within a part of the budget reads the same runs "
     "earlier, with their schedules unchanged."

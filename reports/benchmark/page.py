@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from pinnarena.reports.benchmark import no_reference
 from pinnarena.reports.benchmark.cautions import cautions, left_out
-from pinnarena.reports.benchmark.leaderboard import EXPLANATION, rankings
+from pinnarena.reports.benchmark.leaderboard import EXPLANATION, TASK, rankings
 from pinnarena.reports.benchmark.matrix import Matrix, median_error
 from pinnarena.reports.benchmark.published import PUBLISHED
 from pinnarena.reports.output.text import (
@@ -60,7 +60,7 @@ def page(matrix: Matrix, images: Images, stale: Sequence[Stale] = ()) -> str:
     boards = rankings(groups)
     blocks += [
         escape(" ".join(matrix.sentences())),
-        *(boards[0].blocks() if boards else ()),
+        *([*boards[0].blocks(), TASK] if boards else ()),
         *_matrix(matrix),
     ]
     if notes := [f"- {escape(caution)}" for caution in cautions(groups, stale)]:

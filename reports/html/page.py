@@ -77,6 +77,6 @@ def _write(out: Path, matrix: Matrix, images: Images, claims: Sequence[list[str]
         "claims": claims,
     }
     page = TEMPLATES.get_template("page.html").render(
-        data=data, plotly=get_plotlyjs(), explanation=leaderboard.EXPLANATION, **parts
+        data=data, plotly=get_plotlyjs(), explanation=f"{leaderboard.TASK} {leaderboard.EXPLANATION}", **parts
     )
     write_files(out, {"report.html": page})
