@@ -101,6 +101,7 @@ RUNS = {
     "energy": ("poisson-sine:dim=1", pinn(loss="energy", points=200)),
     "subdomains": ("ruin-exponential", pinn(network=pa.MLP(3, 1), subdomains=2)),
     "frozen on subdomains": (HEAT, pa.Frozen(units=8, subdomains=4)),
+    "frozen on a wave in a plane": ("wave-long", pa.Frozen(units=40)),
     "frozen with a constraint": ({"mixed": mixed_heat()}, pa.Frozen(units=8, subdomains=4)),
 }
 
@@ -114,7 +115,11 @@ def trajectory(name):
 def reference(name):
     (job,) = plan(name, "pinn", 1, Budget(steps=1))
     case = job.case.value
-    points, solution = case.points[len(case.points) // 7 :: len(case.points) // 5], case.solution
+    # Not by a stride, which could meet the first instant alone.
+    points, solution = (
+        case.points[(np.sqrt([0.03, 0.1, 0.3, 0.5, 0.7]) * len(case.points)).astype(int)],
+        case.solution,
+    )
     is_costly = {"flow reference", "volume reference", "spectral reference"} & job.identity.revisions.keys()
     values = solution.coarse(solution.resolutions[0], points)(points) if is_costly else case.truth(points)
     return job, [len(case.points), *np.linalg.norm(values, axis=1).tolist()]
