@@ -1,7 +1,7 @@
 """The accuracy records: each method at its defaults, on one core, as the median of 3 seeds.
 
 Run it with `python benchmarks/records.py [CASE...]`, on an idle machine. It does the runs that docs/results/records.csv
-lacks, adds each to that file as it ends, and prints the table. All of it takes about four hours on two cores.
+lacks, adds each to that file as it ends, and prints the table. All of it takes about three hours on two cores.
 """
 
 import math
