@@ -126,10 +126,8 @@ class HeatExchanger(Tabulated):
 
     hot: Balls
     warm: Balls
-    resolutions, finest = (
-        (40, 60, 90, 130),
-        (288, 576),
-    )  # cells along x; the finest have faces at the grid's points
+    # Cells along x. The finest have faces at the grid's points.
+    resolutions, finest = (40, 60, 90, 130), (288, 576)
 
     @property
     def axes(self) -> list[Array]:

@@ -32,9 +32,8 @@ ERROR = np.array([*BELOW[-1], DIAGONAL]) - [59 / 48, -17 / 96, 225 / 32, -85 / 1
 TICKS, SHORTEST_STEP, LONGEST_STEP = 2**14, 2**2, 2**10
 ROUGH_STEPS = 4  # so many are not shortened after a start that is not smooth
 MOST_ITERATIONS, NEWTON = 8, 0.01  # the share of the tolerance that Newton's method may leave
-CONSTRAINT = (
-    100  # on the rows of an equation with no rate of change: what a step leaves of it, the next divides by τ
-)
+# The weight of an equation with no rate of change: what a step leaves of it, the next divides by its length.
+CONSTRAINT = 100
 
 
 def steps_in_time(problem: Problem) -> bool:
