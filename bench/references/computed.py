@@ -1,7 +1,7 @@
 """What the computed references share: they solve on first use, and know how far off they can be."""
 
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cached_property, partial
 
 import numpy as np
@@ -60,6 +60,10 @@ class Tabulated(Computed):
     def table(self, resolution: int) -> Array:
         """The outputs on the whole grid, a row a point."""
 
+    def best_tables(self) -> Iterable[Array]:
+        """The second best, and the best."""
+        return map(self.table, self.finest)
+
     def is_inside(self, points: Array) -> Array:
         return np.ones(len(points), dtype=bool)
 
@@ -87,7 +91,7 @@ class Tabulated(Computed):
 
 @cached
 def _tabulate(reference: Tabulated) -> Arrays:
-    coarse, fine = map(reference.table, reference.finest)
+    coarse, fine = reference.best_tables()
     inside = reference.is_inside(product(reference.axes))
     return {"values": fine, "error": distance(coarse[inside], fine[inside], 1e-10)}
 

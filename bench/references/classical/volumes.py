@@ -4,16 +4,15 @@ A hole is a smooth step in the share of each cell that is filled, a cell wide (L
 """
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from pinnarena.bench.references.cached import cached
 from pinnarena.bench.references.classical.media import field_at
-from pinnarena.bench.references.computed import Arrays, Tabulated, distance
+from pinnarena.bench.references.computed import Tabulated
 from pinnarena.solvers.arrays import Array
 from pinnarena.solvers.geometry.sampling import product
 from pinnarena.solvers.revisions import labelled
@@ -136,8 +135,10 @@ class HeatExchanger(Tabulated):
     def is_inside(self, points: Array) -> Array:
         return _clearance(self.hot + self.warm, list(points.T[:2])) > 0
 
-    def solve(self) -> Arrays:
-        return _extrapolate(self)
+    def best_tables(self) -> Iterable[Array]:
+        """Richardson's extrapolation of each of the finest tables, from that on half as many cells."""
+        tables = map(self.table, (self.finest[0] // 2, *self.finest))
+        return (second + (second - first) / 3 for first, second in pairwise(tables))
 
     def table(self, resolution: int) -> Array:
         from scipy import sparse
@@ -159,15 +160,6 @@ class HeatExchanger(Tabulated):
             for _, left in zip(self.axes[2], decay(mass, matrix, steady, self.axes[2][1]), strict=False)
         ]
         return _read(cells, states, [np.abs(axis) for axis in self.axes[:2]])
-
-
-@cached
-def _extrapolate(reference: Tabulated) -> Arrays:
-    """Richardson's extrapolation of each of the finest tables, from that on half as many cells."""
-    tables = map(reference.table, (reference.finest[0] // 2, *reference.finest))
-    coarse, fine = (second + (second - first) / 3 for first, second in pairwise(tables))
-    inside = reference.is_inside(product(reference.axes))
-    return {"values": fine, "error": distance(coarse[inside], fine[inside], 1e-10)}
 
 
 @labelled("uneven plate", "volume reference")
