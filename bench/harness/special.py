@@ -1,8 +1,9 @@
 """The kinds of problem that have a revision of their own, so that a change to their treatment spares other runs."""
 
 from pinnarena.bench.scoring.case import Case
-from pinnarena.solvers.leastsquares.method_of_lines import keeps_its_waves, order_in_time
+from pinnarena.solvers.leastsquares.method_of_lines import order_in_time
 from pinnarena.solvers.leastsquares.tanh_layer import MANY_AXES
+from pinnarena.solvers.leastsquares.waves import keeps_its_waves
 from pinnarena.solvers.problem import Problem, Slice
 from pinnarena.solvers.problem.analysis.jumps import at_a_jump
 from pinnarena.solvers.problem.analysis.periodicity import periodic_conditions

@@ -13,9 +13,10 @@ from pinnarena.solvers.arrays import Array, finite
 from pinnarena.solvers.formulas import as_data
 from pinnarena.solvers.leastsquares.expansion import Expansion
 from pinnarena.solvers.leastsquares.kinks import Kinked
-from pinnarena.solvers.leastsquares.method_of_lines import OdeSystem, is_initial, keeps_its_waves
+from pinnarena.solvers.leastsquares.method_of_lines import OdeSystem, is_initial
 from pinnarena.solvers.leastsquares.models import CUBIC_NODES, Basis, Cubics, Modal
 from pinnarena.solvers.leastsquares.tanh_layer import MANY_AXES, TanhLayer
+from pinnarena.solvers.leastsquares.waves import keeps_its_waves
 from pinnarena.solvers.method import Solver
 from pinnarena.solvers.portable import Function, Outputs
 from pinnarena.solvers.problem import Problem, Region, Slice, sobol, uniform

@@ -81,21 +81,6 @@ def order_in_time(problem: Problem) -> int | None:
     return order if complete and order in (1, 2) else None
 
 
-def keeps_its_waves(problem: Problem) -> bool:
-    """Whether it is a wave in a plane or across an interface whose operator is symmetric, so that no oscillation grows.
-
-    Units are evenly spaced on a plain line, where the discrete operator is as good as symmetric.
-    """
-    if len(problem.fields) > 1 or not problem.is_linear or order_in_time(problem) != 2:
-        return False
-    (residual,) = (term.residual for term in problem.terms if term.is_equation)
-    orders = (one.derivative.count(axis) for one in residual.probes.values() for axis in one.derivative)
-    is_uniform = not any(residual.expression.diff(one).has(*problem.coordinates) for one in residual.probes)
-    return not any(order % 2 for order in orders) and bool(
-        problem.interfaces or (is_uniform and len(problem.coordinates) > 2)
-    )
-
-
 class OdeSystem:
     """`points` has each block's at the first instant. `weights` go with the interior ones: a quadrature in space.
 

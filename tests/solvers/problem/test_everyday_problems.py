@@ -194,6 +194,22 @@ def test_a_wave_that_is_too_fine_for_its_layer_does_not_grow(seed):
     assert last < 1.5 * first
 
 
+def test_a_wave_that_an_oblique_condition_feeds_does_grow():
+    """exp(ikx + my + st) with m = 1 + ik and s² = m² − k², whose size doubles by t = 1."""
+    u, k = U(x, y, t), 2 * pi
+    s = complex(sqrt((1 + I * k) ** 2 - k**2))
+    exact = exp(y + s.real * t) * cos(k * (x + y) + s.imag * t)
+    conditions = {
+        "initial": Eq(u.subs(t, 0), exact.subs(t, 0)),
+        "velocity": Eq(u.diff(t).subs(t, 0), exact.diff(t).subs(t, 0)),
+        "periodic": Eq(u.subs(x, 0), u.subs(x, 1)),
+        "periodic slope": Eq(u.diff(x).subs(x, 0), u.diff(x).subs(x, 1)),
+        **at(u.diff(y) - u.diff(x) - u, y, {0: 0, 1: 0}),
+    }
+    problem = Problem(u, SQUARE * Box({t: (0, 1)}), Eq(u.diff(t, 2), laplacian(u)), conditions)
+    assert trained(Case(problem, exact), pa.Frozen(300))[1].rel_l2 < 5e-3
+
+
 def test_a_step_function_states_the_same_interface():
     assert trained(wall(5 - 4 * Heaviside(x - 0.25)), pa.Frozen(40))[1].rel_l2 < 1e-4
 
