@@ -226,6 +226,8 @@ def judge(evidence: Evidence, name: str) -> Judgement:
         tally = ", ".join(f"{verdicts.count(kind)} {kind}" for kind in WORST_FIRST[::-1] if kind in verdicts)
         advice = f"; in the weakest, {overall.reason}" * (overall.verdict == INCONCLUSIVE)
         overall = Finding(overall.verdict, f"parts: {tally}{advice}", overall.estimate)
+    elif overall.reason and len({finding.reason for finding in findings}) > 1:
+        overall = replace(overall, reason=f"in the weakest of {len(findings)} parts, {overall.reason}")
     return Judgement(name, claim, overall, parts, weakest)
 
 

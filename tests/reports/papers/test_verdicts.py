@@ -278,6 +278,13 @@ def test_only_an_undecided_part_gets_more_seeds(run, judged, digits, verdict, se
     assert (part.verdict, part.seeds, part.needs) == (verdict, seeds, needs)
 
 
+def test_a_claim_does_not_lie_at_its_threshold_because_one_part_does(run, judged):
+    wide = [one.model_copy(update={"case": "other"}) for one in gains(run, [2, 2, 2, 2, 0.5, 0.5])]
+    claim = {"holds_if": "error(new) <= error(old) / 10", "seeds": [5, 6], "cases": ["toy", "other"]}
+    overall = judged(gains(run, [0.9, 1.1, 0.95, 1.05, 1]) + wide, **claim).overall
+    assert overall.reason.startswith("in the weakest of 2 parts, it lies at the threshold")
+
+
 def test_looking_three_times_makes_few_wrong_verdicts_at_the_threshold(run, judged):
     rng, claim = np.random.default_rng(0), {"holds_if": "error(new) <= error(old) / 10", "seeds": [5, 10, 20]}
     verdicts = Counter(
