@@ -22,7 +22,8 @@ ENTRIES = sorted(Path(__file__).with_name("entries").glob("*.py"))  # each regis
 METHODS = (
     *("pinn:beta=1,decay=1", "penalized:decay=1", "decayed-lr", "curriculum", "tnn", "pso-tnn"),
     *("gradient-norm", "causal", "piratenet", "fbpinn", "time-marching"),
-    *("soap", "adam-lbfgs", "ssbroyden", "gauss-newton", "frozen"),
+    *(f"{name}:corners=true" for name in ("soap", "adam-lbfgs", "ssbroyden")),  # as gauss-newton has it
+    *("gauss-newton", "frozen"),
     *(entry.stem for entry in ENTRIES),
 )
 TUNED_ON = "reaction-diffusion", "helmholtz", "klein-gordon"  # none is PINNacle's
