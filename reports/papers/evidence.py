@@ -8,7 +8,7 @@ from pinnarena.reports.papers.metrics import read
 from pinnarena.reports.papers.schema import MOST_SEEDS, Claim, Measure, Part, Subject
 from pinnarena.reports.papers.statement import IN_DIGITS
 from pinnarena.reports.papers.verification import Run, Verification
-from pinnarena.reports.statistics.comparison import Cell, arrange, paired
+from pinnarena.reports.statistics.comparison import Cell, Group, arrange, paired
 from pinnarena.reports.statistics.intervals import (
     Bounds,
     Estimate,
@@ -46,6 +46,19 @@ class Evidence:
     def cell(self, subject: Subject, seeds: int = MOST_SEEDS) -> Cell:
         runs = self.stored[subject.case, self.verification.method_id(subject)]
         return Cell([run for run in runs if run.seed < seeds])
+
+    def timed_groups(self) -> list[Group]:
+        """Of the runs on whose seconds a claim or a table depends."""
+        if self.verification.protocol.budget.timed:
+            return self.all_groups
+        runs = {
+            id(run): run
+            for _, one in self.paper.sections()
+            if isinstance(one, Measure) and one.timed
+            for subject in one.subjects
+            for run in self.cell(subject, one.looks[-1] if isinstance(one, Claim) else MOST_SEEDS).runs
+        }
+        return arrange(runs.values())
 
     def readings(self, measure: Measure, subject: Subject, seeds: int = MOST_SEEDS) -> list[Bounds]:
         return [

@@ -103,10 +103,9 @@ def scope(evidence: Evidence, judgements: list[Judgement]) -> Iterator[str]:
     yield from imports(evidence.groups)
     if evidence.stale:
         yield left_out(evidence.stale, "verify")
-    if protocol.budget.timed or any(one.claim.timed for one in judgements):
-        yield from [*other_clocks(evidence.all_groups, "verify"), *slow_path(evidence.groups)]
-    if busy := sum(was_busy(run) for group in evidence.groups for run in group.runs):
-        yield f"The machine was busy in {plural(busy, 'run')}, so wall seconds are inflated."
+    yield from [*other_clocks(timed := evidence.timed_groups(), "verify"), *slow_path(timed)]
+    if busy := sum(was_busy(run) for group in timed for run in group.runs):
+        yield f"The machine was busy in {plural(busy, 'timed run')}, so wall seconds are inflated."
 
 
 def _verdicts(judgements: list[Judgement]) -> str:

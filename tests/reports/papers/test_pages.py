@@ -120,6 +120,25 @@ def test_a_reports_tolerance_does_not_move_a_claims(run, folder, text, tmp_path)
     assert pd.read_csv(out / "claims.csv").loc[0, ["measured", "verdict"]].tolist() == [100, "supported"]
 
 
+@pytest.mark.parametrize(("first_elsewhere", "cautioned"), [(4, True), (5, False)])
+def test_only_timed_runs_get_cautions_about_their_clocks(
+    run, folder, text, tmp_path, first_elsewhere, cautioned
+):
+    accuracy = (
+        '[claims.accurate]\nsays = "Lower"\ncases = "toy"\nholds_if = "error(new) < error(old)"\nseeds = 8'
+    )
+    (file := tmp_path / "toy.toml").write_text(text(accuracy))
+    elsewhere = {"made": {"machine": "two"}, "busy": 2}
+    runs = [
+        run(method, seed, **elsewhere if seed >= first_elsewhere else {})
+        for method in ("old", "new")
+        for seed in range(8)
+    ]
+    report(out := folder(file, runs))
+    opening = (out / "report.md").read_text().partition("\n## ")[0]
+    assert ["--retime" in opening, "busy in 2 timed runs" in opening] == [cautioned] * 2
+
+
 def test_a_smoke_protocol_says_that_it_is_too_small_even_with_no_runs(folder):
     out = folder(find("xu2022"), [])
     report(out)
