@@ -224,7 +224,7 @@ def judge(evidence: Evidence, name: str) -> Judgement:
         overall = Finding(INCONCLUSIVE, reason, overall.estimate, whole=False)
     elif len(set(verdicts)) > 1:
         tally = ", ".join(f"{verdicts.count(kind)} {kind}" for kind in WORST_FIRST[::-1] if kind in verdicts)
-        advice = f"; in the weakest, {overall.reason}" * (overall.verdict == INCONCLUSIVE)
+        advice = f"; in the weakest, {overall.reason}" * (overall.verdict in (INCONCLUSIVE, TOO_SMALL))
         overall = Finding(overall.verdict, f"parts: {tally}{advice}", overall.estimate)
     elif overall.reason and len({finding.reason for finding in findings}) > 1:
         overall = replace(overall, reason=f"in the weakest of {len(findings)} parts, {overall.reason}")
