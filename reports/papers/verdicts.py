@@ -79,6 +79,8 @@ def _what_would_decide(claim: Claim, estimate: Estimate) -> str:
             return "the reference's own error hides the difference; a finer reference would decide it"
         return f"{plural(sides.count(0), 'seed')} gave no such reading; a method that reports it is needed"
     tally = f"{sides.count(1)} of {plural(seeds, 'seed')} meet it"
+    if len(claim.looks) > 1 and seeds == claim.looks[-1]:
+        return f"{tally}, which does not decide it; the numbers of seeds were fixed beforehand, and this is the last"
     if needed := seeds_to_decide(agreeing, seeds):
         return f"{tally}; at that rate {needed} seeds would decide it"
     return f"{tally}; the median lies near the threshold, and only many more seeds could decide it"

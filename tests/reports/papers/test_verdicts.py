@@ -278,6 +278,15 @@ def test_only_an_undecided_part_gets_more_seeds(run, judged, digits, verdict, se
     assert (part.verdict, part.seeds, part.needs) == (verdict, seeds, needs)
 
 
+def test_no_further_seed_is_advised_after_the_last_look(run, judged):
+    """22 of 32 would decide a single look, but the earlier looks have spent most of the 5%."""
+    runs, claim = gains(run, [0.2, 2, 2] * 10 + [2, 2]), {"holds_if": "error(new) <= error(old) / 10"}
+    assert judged(runs, seeds=32, **claim).overall.verdict == "supported"
+    overall = judged(runs, seeds=[5, 16, 32], **claim).overall
+    assert overall.verdict == "direction only"
+    assert overall.reason.startswith("22 of 32 seeds meet it, which does not decide it")
+
+
 def test_a_claim_does_not_lie_at_its_threshold_because_one_part_does(run, judged):
     wide = [one.model_copy(update={"case": "other"}) for one in gains(run, [2, 2, 2, 2, 0.5, 0.5])]
     claim = {"holds_if": "error(new) <= error(old) / 10", "seeds": [5, 6], "cases": ["toy", "other"]}
