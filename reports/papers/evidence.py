@@ -47,18 +47,17 @@ class Evidence:
         runs = self.stored[subject.case, self.verification.method_id(subject)]
         return Cell([run for run in runs if run.seed < seeds])
 
+    def runs_of(self, measure: Measure) -> list[Record]:
+        """Those that it may read: for a claim, up to its last look."""
+        seeds = measure.looks[-1] if isinstance(measure, Claim) else MOST_SEEDS
+        return [run for subject in measure.subjects for run in self.cell(subject, seeds).runs]
+
     def timed_groups(self) -> list[Group]:
         """Of the runs on whose seconds a claim or a table depends."""
         if self.verification.protocol.budget.timed:
             return self.all_groups
-        runs = {
-            id(run): run
-            for _, one in self.paper.sections()
-            if isinstance(one, Measure) and one.timed
-            for subject in one.subjects
-            for run in self.cell(subject, one.looks[-1] if isinstance(one, Claim) else MOST_SEEDS).runs
-        }
-        return arrange(runs.values())
+        timed = (one for _, one in self.paper.sections() if isinstance(one, Measure) and one.timed)
+        return arrange({id(run): run for one in timed for run in self.runs_of(one)}.values())
 
     def readings(self, measure: Measure, subject: Subject, seeds: int = MOST_SEEDS) -> list[Bounds]:
         return [

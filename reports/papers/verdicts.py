@@ -79,8 +79,9 @@ def _what_would_decide(claim: Claim, estimate: Estimate) -> str:
             return "the reference's own error hides the difference; a finer reference would decide it"
         return f"{plural(sides.count(0), 'seed')} gave no such reading; a method that reports it is needed"
     tally = f"{sides.count(1)} of {plural(seeds, 'seed')} meet it"
-    if len(claim.looks) > 1 and seeds == claim.looks[-1]:
-        return f"{tally}, which does not decide it; the numbers of seeds were fixed beforehand, and this is the last"
+    if len(claim.looks) > 1:
+        then = next((f"the next is {look}" for look in claim.looks if look > seeds), "this is the last")
+        return f"{tally}, which does not decide it; the numbers of seeds were fixed beforehand, and {then}"
     if needed := seeds_to_decide(agreeing, seeds):
         return f"{tally}; at that rate {needed} seeds would decide it"
     return f"{tally}; the median lies near the threshold, and only many more seeds could decide it"
@@ -201,11 +202,9 @@ def judge(evidence: Evidence, name: str) -> Judgement:
     claim = evidence.paper.claims[name]
     if claim.not_tested:
         return Judgement(name, claim, Finding(NOT_TESTED, claim.not_tested), {})
-    runs = [run for subject in claim.subjects for run in evidence.cell(subject, claim.looks[-1]).runs]
-    elsewhere = evidence.verification.device != "cpu" or any(map(waited, runs))
-    if (
-        claim.unit == "cpu_seconds" and elsewhere
-    ):  # they miss the work of a GPU, or of whatever a run waited for
+    # CPU seconds miss the work of a GPU, or of whatever a run waited for.
+    elsewhere = evidence.verification.device != "cpu" or any(map(waited, evidence.runs_of(claim)))
+    if claim.unit == "cpu_seconds" and elsewhere:
         claim = claim.model_copy(update={"unit": "seconds"})
     parts = {part: _find(evidence, claim, part) for part in claim.parts}
 

@@ -7,6 +7,9 @@ import numpy as np
 import pytest
 
 from pinnarena.bench.store import Budget, Picture
+from pinnarena.reports.papers.schema import Claim
+from pinnarena.reports.papers.verdicts import decide
+from pinnarena.reports.statistics.intervals import sign_interval
 
 REPEATS = 100
 
@@ -285,6 +288,12 @@ def test_no_further_seed_is_advised_after_the_last_look(run, judged):
     overall = judged(runs, seeds=[5, 16, 32], **claim).overall
     assert overall.verdict == "direction only"
     assert overall.reason.startswith("22 of 32 seeds meet it, which does not decide it")
+
+
+def test_before_the_last_look_only_the_next_one_is_advised():
+    """At 4 of 5 a single look would need 13 seeds, which this claim may not use."""
+    claim = Claim(says="It gains", holds_if="error(new) <= error(old) / 10", cases="toy", seeds=[5, 16, 32])
+    assert decide(claim, sign_interval([2, 2, 2, 2, 0]))[1].endswith("beforehand, and the next is 16")
 
 
 def test_a_claim_does_not_lie_at_its_threshold_because_one_part_does(run, judged):
