@@ -43,6 +43,11 @@ def name_of(case: str, method: str, key: str, seed: int) -> str:
     return f"{stem_of(case, method)}.{key}.{seed}"
 
 
+def run_name(file: str) -> str:
+    """As `name_of` gave it, also for a crash and for a run that was timed again."""
+    return re.sub(r"(\.after-\d+)?(\.crashed)?\.json$", "", file)
+
+
 def read_records(folders: Iterable[str | Path], named: Callable[[str], object] = bool) -> Iterator[Record]:
     """Every stored run whose file is so `named`, stale ones too. A damaged one is left out, with a warning."""
     for folder in folders:

@@ -17,12 +17,13 @@ from pinnarena.bench.catalogue.search import AT_RANDOM, Tuner
 from pinnarena.bench.harness.jobs import TUNING_SEEDS, Choice, Job, budget_of, plan, resolve
 from pinnarena.bench.scoring.case import RUNAWAY, Case
 from pinnarena.bench.store import Id, read_records
-from pinnarena.bench.store.folder import name_of
+from pinnarena.bench.store.folder import name_of, run_name
 from pinnarena.bench.sweep.messages import Pool
 from pinnarena.bench.sweep.sweep import missing, open_pool, sweep
 from pinnarena.reports.output.files import check_tables, write_files, writing
 from pinnarena.reports.output.text import csv_text
 from pinnarena.reports.statistics.measures import as_judged, final_error
+from pinnarena.reports.statistics.selection import preference, slim
 from pinnarena.reports.statistics.tuned import Tuned, add_tunings
 from pinnarena.solvers.errors import InputError
 
@@ -85,6 +86,8 @@ def tune(
         space = "; ".join(f"{name} {search}" for name, search in tuner.space.items())
         print(f"{tuner.text}: {space or 'it declares nothing to search'}", file=sys.stderr)
     numbers, ends = range(TUNING_SEEDS, TUNING_SEEDS + seeds), [0, *range(AT_RANDOM, trials, A_ROUND), trials]
+    # A trial on a faster machine would win for that alone. A scheduler's workers are not this machine.
+    retime = budget.timed and not scheduler
     crashes: list[str] = []
     with ExitStack() as stack:
         pool: Pool | None = None
@@ -95,12 +98,14 @@ def tune(
             wanted = {(case, attempt.id) for tuner, attempt in attempts for case in tuner.problems}
             pairs = plan(named, [attempt.id for _, attempt in attempts], numbers, budget, device, threads)
             planned = [job for job in pairs if (job.case.id, job.method.id) in wanted]
-            if lacking := missing(planned, out / RUNS):
+            if lacking := missing(planned, out / RUNS, retime):
                 if not quiet:
                     print(f"trials {first + 1} to {end} of {trials}", file=sys.stderr)
                 if pool is None:
                     stack.callback((pool := open_pool(jobs, scheduler, planned)).close)
-                crashes += sweep(lacking, out / RUNS, jobs, quiet=quiet, pool=pool, keep_models=False)
+                crashes += sweep(
+                    lacking, out / RUNS, jobs, quiet=quiet, retime=retime, pool=pool, keep_models=False
+                )
             scores = _scores(planned, out / RUNS)
             for tuner, attempt in attempts:
                 tuner.tell(attempt, scores[attempt.id])
@@ -113,9 +118,9 @@ def _scores(planned: Sequence[Job], folder: Path) -> dict[str, float]:
     """In digits. A failure counts as the largest error, and none counts as less than the reference's own."""
     names = {name_of(job.case.id, job.method.id, job.key, job.seed) for job in planned}
     found: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
-    for run in read_records(
-        [folder], lambda file: file.removesuffix(".json").removesuffix(".crashed") in names
-    ):
+    stored = read_records([folder], lambda file: run_name(file) in names)
+    newest = {(run.case, run.method, run.seed): run for run in sorted(map(slim, stored), key=preference)}
+    for run in newest.values():
         error = final_error(as_judged(run))
         error = max(error, run.facts.reference_error, 1e-16) if error < RUNAWAY else RUNAWAY
         found[run.method][run.case].append(math.log10(error))

@@ -69,6 +69,21 @@ def test_every_method_gets_the_same_trials_on_seeds_of_their_own_and_a_search_re
     assert pa.tune(CASE, "bowl", trials=20, out=tmp_path / "again", **options).id[0] == tuned.id[0]
 
 
+def test_a_search_in_time_that_moves_to_another_machine_is_scored_there_alone(
+    own_names, monkeypatch, tmp_path
+):
+    pa.method("bowl")(Bowl)
+    options = {"seconds": 5, "seeds": 1, "jobs": 1, "quiet": True, "out": tmp_path}
+    first = pa.tune(CASE, "bowl", trials=1, **options)
+    (stored,) = (store := Store(tmp_path / "tuning")).runs.iterdir()
+    (run,) = read_records([store.folder])
+    faster = run.provenance.model_copy(update={"machine": "faster"})
+    store.write(run.model_copy(update={"rel_l2": 1e-9, "provenance": faster}), name=stored.stem)
+    assert pa.tune(CASE, "bowl", trials=1, **options).equals(first)
+    monkeypatch.delattr(tune, "sweep")
+    assert pa.tune(CASE, "bowl", trials=1, **options).equals(first)
+
+
 def test_a_users_pinn_is_searched_as_ours_is(own_names):
     @pa.method("mine")
     def mine(lr: Annotated[float, Search(1e-3, 1e-1)] = 0.01):
