@@ -39,6 +39,15 @@ def other_clocks(groups: list[Group], command: str = "run") -> Iterator[str]:
         )
 
 
+def clocks_by_case(groups: list[Group]) -> Iterator[str]:
+    timed = [group for group in groups if group.budget.timed]
+    if not same_clock(run for group in timed for run in group.runs) and not any(other_clocks(timed)):
+        yield (
+            "The cases differ in the machine or the code that they ran on, so the budget buys more on some than on "
+            "others. On any one case it buys every method the same."
+        )
+
+
 def slow_path(groups: list[Group]) -> Iterator[str]:
     methods = defaultdict(list)
     for cell in (cell for group in groups for cell in group.cells):
@@ -97,6 +106,7 @@ def cautions(groups: list[Group], stale: Sequence[Stale]) -> Iterator[str]:
         yield f"The runs come from {len(commits)} commits: {some(sorted(commits))}."
     yield from imports(groups)
     yield from other_clocks(groups)
+    yield from clocks_by_case(groups)
     yield from slow_path(groups)
     if lowered := [group.name for group in groups if group.tolerance < group.asked]:
         yield f"The tolerance on {some(lowered)} is lowered to half the error of doing nothing."

@@ -46,15 +46,19 @@ class Leaderboard:
 
     @classmethod
     def of(cls, groups: list[Group]) -> "Leaderboard | None":
-        """There is one if several methods ran the same several cases, on one machine with one budget in seconds."""
+        """There is one if several methods ran the same several cases, with one budget in seconds.
+
+        A task compares methods on one case, so it is enough that each case has one clock.
+        """
         groups = [group for group in groups if group.facts.has_reference]
-        if (
-            len(groups) < FEWEST_CASES
-            or len({group.budget for group in groups}) > 1
-            or groups[0].budget.steps
-        ):
+        if len(groups) < FEWEST_CASES or len({group.case for group in groups}) < len(groups):
             return None
-        if not same_clock(run for group in groups for run in group.runs):
+        if len({group.budget for group in groups}) > 1 or groups[0].budget.steps:
+            return None
+        made = [run.provenance for group in groups for run in group.runs if not run.imported]
+        if len({(one.device, one.threads) for one in made}) > 1:
+            return None
+        if not all(same_clock(group.runs) for group in groups):
             return None
         cells = [
             {cell.label: cell for cell in group.cells if not (cell.oracle or doubt_of(cell.runs, timed=True))}

@@ -46,6 +46,23 @@ def test_equal_steps_are_not_equal_budgets(run):
     assert Leaderboard.of(arrange(suite(run, Budget(steps=10)))) is None
 
 
+def test_cases_may_run_on_different_machines_but_the_methods_of_one_case_may_not(run):
+    def groups(moves, **where):
+        runs = suite(
+            lambda method, **own: run(method, **own, **where if moves(own["case"], method) else {}),
+            Budget(seconds=12),
+        )
+        return arrange(runs)
+
+    together, by_case = groups(lambda *_: False), groups(lambda case, _: case == "b", machine="two")
+    assert list(Leaderboard.of(by_case).rows()) == list(Leaderboard.of(together).rows())
+    assert "buys more on some" in page(Matrix(by_case), {}).replace("\n", " ")
+    assert "buys more on some" not in page(Matrix(together), {}).replace("\n", " ")
+    assert Leaderboard.of(groups(lambda *ids: ids == ("b", "cheat"), machine="two")) is None
+    assert Leaderboard.of(groups(lambda *ids: ids == ("b", "deep"), machine="two")) is None
+    assert Leaderboard.of(groups(lambda case, _: case == "b", device="cuda")) is None
+
+
 def test_published_errors_stand_beside_the_best_ranked_method(run):
     runs = [
         record.model_copy(update={"case": "burgers"}) if record.case == "b" else record
