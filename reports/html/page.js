@@ -62,7 +62,7 @@ function table(id, headings, rows) {
 function entry({ view, times }, row, column) {
   const [method, problem] = [data.methods[row], data.cases[column]];
   const [error, time] = [view.errors[row][column], times.entries[row][column]];
-  if (!problem.methods.some(([label]) => label === method)) return { node: error[0], value: null };
+  if (!problem.methods.includes(method)) return { node: error[0], value: null };
   const lines = [error, time].map(([text, leads]) => element("span", { className: leads ? "lead" : "" }, text));
   const title = `${method} on ${problem.name}: ${error[2] ?? error[0]}`;
   const reached = time[0] ? `; to ${times.tolerances[column]}: ${time[0]}` : "";
@@ -80,9 +80,16 @@ function mathematics([tag, attributes, text, ...children]) {
   return made;
 }
 
+function unpacked(id) {
+  const text = atob(byId(id).textContent);
+  const bytes = new Uint8Array(text.length).map((_, place) => text.charCodeAt(place));
+  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).text();
+}
+
+let library = null; // run for the first chart only, so that the tables come up at once
+const charting = () => (library ??= unpacked("plotly-source").then((code) => document.head.append(element("script", {}, code))));
+
 function chart(problem, runs, tolerance) {
-  // The library is run only now, so that the tables come up at once.
-  if (!window.Plotly) document.head.append(element("script", {}, byId("plotly-source").textContent));
   const traces = runs.curves.map(([seed, x, y], number) => ({
     x, y, name: `seed ${seed}`, mode: x.length > 1 ? "lines" : "markers",
     line: { color: COLOURS[number % COLOURS.length], dash: DASHES[number % DASHES.length], shape: "hv" },
@@ -97,11 +104,14 @@ function chart(problem, runs, tolerance) {
   Plotly.newPlot("chart", traces, layout, { responsive: true, displayModeBar: false });
 }
 
-function detail({ times }) {
+async function detail({ times }) {
   const column = data.cases.findIndex((one) => one.name === state().get("case"));
-  const [problem, method] = [data.cases[column], state().get("method")];
-  const runs = problem?.methods.find(([label]) => label === method)?.[1];
-  if (!runs) return byId("detail").close();
+  const [method, asked] = [state().get("method"), location.hash];
+  if (!data.cases[column]?.methods.includes(method)) return byId("detail").close();
+  const [text] = await Promise.all([unpacked(`details-${column}`), charting()]);
+  if (location.hash !== asked) return;
+  const problem = { ...data.cases[column], ...JSON.parse(text) };
+  const runs = problem.runs[problem.methods.indexOf(method)];
   byId("heading").textContent = `${method} on ${problem.name}`;
   table("seeds", ["Seed", "Status", "Error", "Steps", "Seconds", "Reason"], runs.seeds);
   byId("command").textContent = runs.command;
@@ -112,7 +122,7 @@ function detail({ times }) {
   ]);
   byId("equations").replaceChildren(...equations);
   const pictures = problem.figures.map(([alt, image]) =>
-    element("figure", {}, element("img", { alt, src: `data:image/png;base64,${image}` }), element("figcaption", {}, alt)),
+    element("figure", {}, element("img", { alt, src: `data:image/webp;base64,${image}` }), element("figcaption", {}, alt)),
   );
   byId("pictures").replaceChildren(...pictures);
   if (!byId("detail").open) byId("detail").showModal();
@@ -121,7 +131,7 @@ function detail({ times }) {
 
 let opener = null; // the entry to which the keyboard returns
 
-function render() {
+async function render() {
   const [now, focused] = [chosen(), document.activeElement?.id];
   const { view, kind, rows, columns } = now;
   for (const [id, value] of Object.entries({ kind, budget: view.share, tolerance: now.tolerance })) byId(id).value = value;
@@ -137,7 +147,7 @@ function render() {
   const entries = rows.map((row) => [data.methods[row], ...columns.map((column) => entry(now, row, column))]);
   table("matrix", ["Method", ...columns.map((column) => data.cases[column].name)], entries);
   if (focused?.startsWith("entry")) opener = focused;
-  detail(now);
+  await detail(now);
   if (focused) byId(focused)?.focus();
   if (opener && !byId("detail").open) byId(opener)?.focus();
   if (!byId("detail").open) opener = null;
@@ -148,7 +158,7 @@ function save() {
   const lines = [["case", "method", "budget", "rel_l2", "tolerance", "time_to_tol", "unit"]];
   for (const column of columns) {
     const { name, unit, methods } = data.cases[column];
-    for (const row of rows.filter((row) => methods.some(([label]) => label === data.methods[row]))) {
+    for (const row of rows.filter((row) => methods.includes(data.methods[row]))) {
       const [error, time] = [view.errors[row][column][2], times.entries[row][column][2]];
       lines.push([name, data.methods[row], view.name, error, times.tolerances[column], time, unit]);
     }

@@ -1,18 +1,22 @@
 """`report.html`: the template, with the data, the figures and the charting library inside it."""
 
 import base64
+import gzip
+import io
+import json
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 import jinja2
+from PIL import Image
 from plotly.offline import get_plotlyjs
 
 from pinnarena.reports.benchmark import leaderboard
 from pinnarena.reports.benchmark.cautions import cautions
 from pinnarena.reports.benchmark.matrix import Matrix
 from pinnarena.reports.benchmark.page import Images
-from pinnarena.reports.html.views import details, views
+from pinnarena.reports.html.views import details, outline, views
 from pinnarena.reports.output.files import write_files
 from pinnarena.reports.papers import wording
 from pinnarena.reports.papers.evidence import Evidence
@@ -21,7 +25,8 @@ from pinnarena.reports.papers.verdicts import Judgement
 from pinnarena.reports.statistics.selection import Stale
 
 TEMPLATES = jinja2.Environment(loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True)
-TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+COMPACT: dict[str, Any] = {"separators": (",", ":"), "allow_nan": False}
+TEMPLATES.policies["json.dumps_kwargs"] = COMPACT
 
 
 def write_benchmark(out: Path, matrix: Matrix, images: Images, stale: Sequence[Stale]) -> None:
@@ -63,20 +68,35 @@ def write_paper(
 
 
 def _embedded(out: Path, figures: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
-    return [(caption, base64.b64encode((out / link).read_bytes()).decode()) for caption, link in figures]
+    return [(caption, _webp(out / link)) for caption, link in figures]
+
+
+def _webp(png: Path) -> str:
+    """The same pixels in 30% less space."""
+    with Image.open(png) as image:
+        image.save(buffer := io.BytesIO(), "webp", lossless=True)
+    return base64.b64encode(buffer.getvalue()).decode()
+
+
+def _packed(text: str) -> str:
+    return base64.b64encode(gzip.compress(text.encode(), 6, mtime=0)).decode()
 
 
 def _write(out: Path, matrix: Matrix, images: Images, claims: Sequence[list[str]] = (), **parts: Any) -> None:
+    """What only a chosen entry shows is compressed, and the page unpacks it then."""
+    by_case = [details(group) | {"figures": _embedded(out, images.get(group, ()))} for group in matrix.groups]
     data = {
         "methods": matrix.labels,
-        "cases": [
-            details(group) | {"figures": _embedded(out, images.get(group, ()))} for group in matrix.groups
-        ],
+        "cases": list(map(outline, matrix.groups)),
         "views": list(views(matrix.groups, matrix.labels)),
         "rankingHeadings": leaderboard.HEADINGS,
         "claims": claims,
     }
     page = TEMPLATES.get_template("page.html").render(
-        data=data, plotly=get_plotlyjs(), explanation=f"{leaderboard.TASK} {leaderboard.EXPLANATION}", **parts
+        data=data,
+        details=[_packed(json.dumps(one, **COMPACT)) for one in by_case],
+        plotly=_packed(get_plotlyjs()),
+        explanation=f"{leaderboard.TASK} {leaderboard.EXPLANATION}",
+        **parts,
     )
     write_files(out, {"report.html": page})

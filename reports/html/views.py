@@ -73,15 +73,21 @@ def _times(matrix: Matrix, labels: list[str]) -> dict[str, Any]:
     }
 
 
+def outline(group: Group) -> dict[str, Any]:
+    return {
+        "name": group.name,
+        "kinds": group.facts.kinds,
+        "unit": AXIS_NAMES[group.unit],
+        "methods": [cell.label for cell in group.cells],
+    }
+
+
 def details(group: Group) -> dict[str, Any]:
     facts = group.facts
     return {
-        "name": group.name,
-        "kinds": facts.kinds,
-        "unit": AXIS_NAMES[group.unit],
         "measure": "relative L2 error" if facts.has_reference else "loss, as the method reports it",
         "equations": [[name, _typeset(latex)] for name, latex in facts.latex.items()],
-        "methods": [[cell.label, _runs(group, cell)] for cell in group.cells],
+        "runs": [_runs(group, cell) for cell in group.cells],
     }
 
 
