@@ -108,7 +108,7 @@ async function detail({ times }) {
   const column = data.cases.findIndex((one) => one.name === state().get("case"));
   const [method, asked] = [state().get("method"), location.hash];
   if (!data.cases[column]?.methods.includes(method)) return byId("detail").close();
-  const [text] = await Promise.all([unpacked(`details-${column}`), charting()]);
+  const text = await unpacked(`details-${column}`);
   if (location.hash !== asked) return;
   const problem = { ...data.cases[column], ...JSON.parse(text) };
   const runs = problem.runs[problem.methods.indexOf(method)];
@@ -126,7 +126,7 @@ async function detail({ times }) {
   );
   byId("pictures").replaceChildren(...pictures);
   if (!byId("detail").open) byId("detail").showModal();
-  chart(problem, runs, times.tolerances[column]);
+  charting().then(() => location.hash === asked && chart(problem, runs, times.tolerances[column]));
 }
 
 let opener = null; // the entry to which the keyboard returns
