@@ -1,16 +1,23 @@
 """A leaderboard of equally tuned methods. See docs/entries.md.
 
 Run it with `python benchmarks/leaderboard.py`, on an idle machine. It takes about 16 hours on two cores, and goes on
-from the runs that its folder holds.
+from what its folder holds. Only one method's tuning, or one case's runs, must be done on one machine.
 """
 
 from collections.abc import Sequence
 from pathlib import Path
 
 import cyclopts
+import pandas as pd
 
 import pinnarena
 from pinnarena.bench.catalogue.plugins import load_plugins
+from pinnarena.bench.harness.jobs import plan_suite
+from pinnarena.bench.harness.provenance import processor
+from pinnarena.bench.store import Id, write_atomically
+from pinnarena.bench.store.folder import stem_of
+from pinnarena.bench.sweep.sweep import missing, sweep
+from pinnarena.commands.tune import TRIALS, TUNED
 from pinnarena.contracts import check_method
 from pinnarena.reports.benchmark.leaderboard import fairest
 from pinnarena.reports.statistics.comparison import arrange
@@ -39,6 +46,21 @@ HARD = "burgers", "allen-cahn", "kuramoto-sivashinsky", "lid-driven", "heat-mult
 LEADERS, LONGER = 6, 10
 
 
+def tuned_id(method: str, trials: int, cpu_seconds: float, out: Path) -> str:
+    """From the method's row of `tuned.csv`. If it has none, it is tuned now."""
+    method = str(Id.parse(method))
+    if not (out / TUNED).exists() or method not in set(pd.read_csv(out / TUNED)["method"]):
+        own = out / "searches" / stem_of(method, "")
+        pinnarena.tune(TUNED_ON, method, trials=trials, cpu_seconds=cpu_seconds, plugins=ENTRIES, out=own)
+        add_tunings(out, read_tunings([own]))
+        for name in (TRIALS, TUNED):
+            rows = pd.read_csv(own / name).assign(cpu_seconds=cpu_seconds, processor=processor())
+            if (out / name).exists():
+                rows = pd.concat([pd.read_csv(out / name).query("method != @method"), rows])
+            write_atomically(out / name, rows.to_csv(index=False).encode())
+    return pd.read_csv(out / TUNED, index_col="method")["id"][method]
+
+
 def main(
     *,
     method: Sequence[str] = METHODS,
@@ -52,15 +74,16 @@ def main(
     load_plugins(ENTRIES)
     for entry in ENTRIES:
         check_method(entry.stem)
-    tuned = pinnarena.tune(TUNED_ON, method, trials=trials, cpu_seconds=cpu_seconds, plugins=ENTRIES, out=out)
-    ids = tuned["id"].tolist()
+    ids = [tuned_id(text, trials, cpu_seconds, out) for text in method]
     plain = [text for text in ids if text.partition(":")[0] == "pinn"]
 
     def run(cases: Sequence[str], methods: list[str], budget: float, folder: Path) -> None:
-        methods = [*methods, "reference-solver"]
-        pinnarena.run(
-            cases, methods, seeds=seeds, cpu_seconds=budget, plugins=ENTRIES, out=folder, format="html"
-        )
+        """A case that was begun on another machine is run again here, and one that was finished there stays."""
+        for one in cases:
+            jobs = plan_suite("quick", [one], [*methods, "reference-solver"], seeds, cpu_seconds=budget)
+            if missing(jobs, folder):
+                sweep(jobs, folder, retime=True)
+        pinnarena.report(folder, format="html")
 
     run(case, ids, cpu_seconds, out)
     groups = arrange(select([out], slim).current, tunings=(tunings := read_tunings([out])))
