@@ -5,7 +5,7 @@ from collections import defaultdict
 
 from pinnarena.bench.store import Record
 from pinnarena.reports.papers.metrics import read
-from pinnarena.reports.papers.schema import MOST_SEEDS, Claim, Measure, Part, Subject
+from pinnarena.reports.papers.schema import MOST_SEEDS, Claim, Measure, Part, Subject, Table
 from pinnarena.reports.papers.statement import IN_DIGITS
 from pinnarena.reports.papers.verification import Run, Verification
 from pinnarena.reports.statistics.comparison import Cell, Group, arrange, paired
@@ -47,7 +47,7 @@ class Evidence:
         runs = self.stored[subject.case, self.verification.method_id(subject)]
         return Cell([run for run in runs if run.seed < seeds])
 
-    def runs_of(self, measure: Measure) -> list[Record]:
+    def runs_of(self, measure: Claim | Table) -> list[Record]:
         """Those that it may read: for a claim, up to its last look."""
         seeds = measure.looks[-1] if isinstance(measure, Claim) else MOST_SEEDS
         return [run for subject in measure.subjects for run in self.cell(subject, seeds).runs]
