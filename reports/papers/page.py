@@ -21,7 +21,7 @@ from pinnarena.reports.papers.verdicts import (
 from pinnarena.reports.papers.verification import DETAILS, Run
 from pinnarena.reports.statistics.comparison import natural
 from pinnarena.reports.statistics.intervals import FEWEST_SEEDS
-from pinnarena.reports.statistics.measures import was_busy
+from pinnarena.reports.statistics.measures import OFF_GRID, scored_off_grid, was_busy
 
 MOST_OPENING = 3  # controls on the first screen
 Images = Mapping[str, tuple[str, str]]  # by title: a caption in plain text, and a relative path
@@ -104,6 +104,11 @@ def scope(evidence: Evidence, judgements: list[Judgement]) -> Iterator[str]:
     if evidence.stale:
         yield left_out(evidence.stale, "verify")
     yield from [*other_clocks(timed := evidence.timed_groups(), "verify"), *slow_path(timed)]
+    if fitted := [run for group in evidence.groups for run in group.runs if scored_off_grid(run)]:
+        yield (
+            f"In {plural(len(fitted), 'run')} of {some(f'{run.method} on {run.case}' for run in fitted)}, the error "
+            f"between the training points is over {OFF_GRID} times that on them, and is the one that counts."
+        )
     if busy := sum(was_busy(run) for group in timed for run in group.runs):
         yield f"The machine was busy in {plural(busy, 'timed run')}, so wall seconds are inflated."
 

@@ -12,7 +12,12 @@ from pinnarena import InputError, report, verify
 from pinnarena.bench.store import Picture
 from pinnarena.bench.store.folder import pack
 from pinnarena.reports.papers import verification
-from pinnarena.reports.papers.verification import find
+from pinnarena.reports.papers.evidence import Evidence
+from pinnarena.reports.papers.page import scope
+from pinnarena.reports.papers.paper import parse
+from pinnarena.reports.papers.verdicts import judge_all
+from pinnarena.reports.papers.verification import Verification, find
+from pinnarena.reports.statistics.selection import choose
 
 OWN = f"""
 title = "My *own* paper"
@@ -144,3 +149,13 @@ def test_a_smoke_protocol_says_that_it_is_too_small_even_with_no_runs(folder):
     report(out)
     assert "too small for verdicts" in (out / "report.md").read_text().partition("\n## ")[0]
     assert set(pd.read_csv(out / "claims.csv")["verdict"]) == {"not tested"}
+
+
+def test_a_page_says_which_runs_count_with_their_error_between_the_training_points(run, text):
+    def with_off_grid(record, factor):
+        curve = record.curve.model_copy(update={"off_grid": factor * record.curve.rel_l2})
+        return record.model_copy(update={"curve": curve})
+
+    runs = [with_off_grid(run("new", 0), 4), with_off_grid(run("old", 0), 2)]
+    evidence = Evidence(Verification("toy", text(), parse(text(), "toy"), "smoke", "cpu"), choose(runs))
+    assert "In 1 run of new on toy, the error between" in " ".join(scope(evidence, judge_all(evidence)))
