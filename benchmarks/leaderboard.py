@@ -20,6 +20,7 @@ from pinnarena.bench.sweep.sweep import missing, sweep
 from pinnarena.commands.tune import TRIALS, TUNED
 from pinnarena.contracts import check_method
 from pinnarena.reports.benchmark.leaderboard import fairest
+from pinnarena.reports.output.text import csv_text
 from pinnarena.reports.statistics.comparison import arrange
 from pinnarena.reports.statistics.selection import select, slim
 from pinnarena.reports.statistics.tuned import add_tunings, read_tunings
@@ -57,7 +58,7 @@ def tuned_id(method: str, trials: int, cpu_seconds: float, out: Path) -> str:
             rows = pd.read_csv(own / name).assign(cpu_seconds=cpu_seconds, processor=processor())
             if (out / name).exists():
                 rows = pd.concat([pd.read_csv(out / name).query("method != @method"), rows])
-            write_atomically(out / name, rows.to_csv(index=False).encode())
+            write_atomically(out / name, csv_text(rows).encode())
     return pd.read_csv(out / TUNED, index_col="method")["id"][method]
 
 
