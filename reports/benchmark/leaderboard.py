@@ -30,7 +30,7 @@ HEADINGS = [
 TASK = f"A task is a case, a seed and a target error from {TARGETS[0]:g} to {TARGETS[-1]:g}."
 EXPLANATION = (
     "Targets within ten times a reference's own error are left out, and so are those above half the error of "
-    "doing nothing. "
+    "doing nothing. A case that keeps no target is not counted. "
     "A method's shares are of the tasks of the cases that it supports. If those are not all, its place is by "
     "how many others solve more on the same cases, and not by its share. The interval of a place comes from "
     "resampling the cases, and the seeds within each. A ranking within a part of the budget reads the same runs "
@@ -51,7 +51,7 @@ class Leaderboard:
 
         A task compares methods on one case, so it is enough that each case has one clock.
         """
-        groups = [group for group in groups if group.facts.has_reference]
+        groups = [group for group in groups if group.facts.has_reference and _targets(group).size]
         if len(groups) < FEWEST_CASES or len({group.case for group in groups}) < len(groups):
             return None
         if len({group.budget for group in groups}) > 1 or groups[0].budget.steps:
@@ -183,13 +183,17 @@ def _judged(times: Array) -> Array:
     return np.asarray(times[~np.isnan(times)])
 
 
+def _targets(group: Group) -> Array:
+    return TARGETS[
+        (10 * group.reference_error < TARGETS) & (in_force(math.inf, group.trivial_error) >= TARGETS)
+    ]
+
+
 def _times(group: Group, cells: list[Cell]) -> Array:
     """By method, seed and target, on the seeds that all of them have."""
     runs = [{run.seed: run for run in cell.runs} for cell in cells]
     seeds = sorted(set.intersection(*map(set, runs)))
-    targets = TARGETS[
-        (10 * group.reference_error < TARGETS) & (in_force(math.inf, group.trivial_error) >= TARGETS)
-    ]
+    targets = _targets(group)
     return np.array(
         [
             [

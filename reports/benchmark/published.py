@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from pinnarena.reports.benchmark.matrix import Matrix, median_error
-from pinnarena.reports.output.text import plural, scientific, some
+from pinnarena.reports.output.text import hardware, scientific
 from pinnarena.reports.statistics.comparison import Cell, Group
 
 HEADINGS = ["Case", "Error", "Method", "Budget", "Hardware", "Source"]
@@ -74,9 +74,5 @@ def rows(matrix: Matrix) -> Iterator[list[str]]:
 
 
 def _ours(group: Group, cell: Cell) -> list[str]:
-    hardware = some(
-        f"{made.processor}, {plural(made.threads, 'thread')}"
-        for made in (run.provenance for run in cell.runs)
-    )
-    where = UNSTATED if cell.imported else hardware
+    where = UNSTATED if cell.imported else hardware(cell.runs)
     return [group.name, median_error(cell), cell.label, str(group.budget), where, "this report"]

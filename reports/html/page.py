@@ -32,7 +32,15 @@ TEMPLATES.policies["json.dumps_kwargs"] = COMPACT
 def write_benchmark(out: Path, matrix: Matrix, images: Images, stale: Sequence[Stale]) -> None:
     overall = [*images.get("leaderboard", ()), *images.get("settings", ())]
     notes = [matrix.key(), *cautions(matrix.groups, stale)]
-    _write(out, matrix, images, title="Benchmark report", notes=notes, figures=_embedded(out, overall))
+    _write(
+        out,
+        matrix,
+        images,
+        beside=published.rows(matrix),
+        title="Benchmark report",
+        notes=notes,
+        figures=_embedded(out, overall),
+    )
 
 
 def write_paper(
@@ -82,7 +90,14 @@ def _packed(text: str) -> str:
     return base64.b64encode(gzip.compress(text.encode(), 6, mtime=0)).decode()
 
 
-def _write(out: Path, matrix: Matrix, images: Images, claims: Sequence[list[str]] = (), **parts: Any) -> None:
+def _write(
+    out: Path,
+    matrix: Matrix,
+    images: Images,
+    claims: Sequence[list[str]] = (),
+    beside: Iterable[list[str]] = (),
+    **parts: Any,
+) -> None:
     """What only a chosen entry shows is compressed, and the page unpacks it then."""
     by_case = [details(group) | {"figures": _embedded(out, images.get(group, ()))} for group in matrix.groups]
     data = {
@@ -91,7 +106,7 @@ def _write(out: Path, matrix: Matrix, images: Images, claims: Sequence[list[str]
         "views": list(views(matrix.groups, matrix.labels)),
         "rankingHeadings": leaderboard.HEADINGS,
         "claims": claims,
-        "published": [] if claims else list(published.rows(matrix)),
+        "published": list(beside),
         "publishedHeadings": published.HEADINGS,
     }
     page = TEMPLATES.get_template("page.html").render(

@@ -11,7 +11,7 @@ from pinnarena.reports.latex.citations import bibliography, cited_by
 from pinnarena.reports.latex.text import breakable, escape
 from pinnarena.reports.output.figures import ONE_COLUMN, pdf
 from pinnarena.reports.output.files import FIGURES, stem_of, write_files
-from pinnarena.reports.output.text import plural, some
+from pinnarena.reports.output.text import hardware, plural, some
 from pinnarena.reports.statistics.comparison import Group
 
 PREAMBLE = r"""\documentclass[10pt]{article}
@@ -93,6 +93,5 @@ def _setup(groups: list[Group], runs: list[Record]) -> Iterator[str]:
             for name, title in {"pinnarena": "pinnarena", **LIBRARIES}.items()
         }
         software = ", ".join(f"{title} {version}" for title, version in versions.items() if version)
-        hardware = some((f"{plural(one.threads, 'thread')} of {one.processor}" for one in made), 9)
-        yield escape(f"Each run had {hardware}" + f", with {software}" * bool(software) + ".")
+        yield escape(f"Each run had {hardware(ours)}" + f", with {software}" * bool(software) + ".")
     yield from (escape(caution.removeprefix("‡ ")) for caution in imports(groups))

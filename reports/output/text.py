@@ -8,6 +8,7 @@ from typing import TypeVar
 import pandas as pd
 from tabulate import tabulate
 
+from pinnarena.bench.store import Record
 from pinnarena.reports.statistics.intervals import Bounds, Estimate
 
 T = TypeVar("T")
@@ -120,6 +121,12 @@ def some(names: Iterable[object], most: int = 4) -> str:
     distinct = list(dict.fromkeys(map(str, names)))
     return ", ".join(distinct[:most]) + (
         f" and {len(distinct) - most:,} more" if len(distinct) > most else ""
+    )
+
+
+def hardware(runs: Iterable[Record]) -> str:
+    return some(
+        (f"{plural(run.provenance.threads, 'thread')} of {run.provenance.processor}" for run in runs), 9
     )
 
 

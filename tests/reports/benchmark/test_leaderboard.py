@@ -42,6 +42,16 @@ def test_shares_leave_out_unsupported_cases_oracles_and_targets_that_the_referen
     assert "figures/leaderboard" in text
 
 
+def test_a_case_whose_reference_can_tell_no_target_is_not_counted(run):
+    runs = list(suite(run, budget := Budget(seconds=12)))
+    rough = [
+        run(name, case="e", budget=budget, facts={"reference_error": 0.014}) for name in ("deep", "quick")
+    ]
+    assert list(Leaderboard.of(arrange([*runs, *rough])).blocks()) == list(
+        Leaderboard.of(arrange(runs)).blocks()
+    )
+
+
 def test_equal_steps_are_not_equal_budgets(run):
     assert Leaderboard.of(arrange(suite(run, Budget(steps=10)))) is None
 
@@ -70,7 +80,7 @@ def test_published_errors_stand_beside_the_best_ranked_method(run):
     ]
     runs.append(run("reference-solver", case="burgers", error=1e-9, oracle=True, budget=Budget(seconds=12)))
     text = " ".join(page(Matrix(arrange(runs)), {}).split())
-    here = f"12 s | {runs[0].provenance.processor}, 1 thread | this report |"
+    here = f"12 s | 1 thread of {runs[0].provenance.processor} | this report |"
     assert (
         f"| burgers | 5.0e-07 | deep | {here} | burgers | 1.0e-09 | reference-solver (oracle) | {here}"
         in text
