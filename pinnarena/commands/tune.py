@@ -142,7 +142,8 @@ def _write(tuners: list[Tuner], out: Path) -> pd.DataFrame:
     tuned["untuned_rel_l2"] = by_method.first().to_numpy()
     cases = [list(tuner.problems) for tuner in tuners]
     tuned["cases"] = list(map(" | ".join, cases))
+    chosen = zip(tuned["id"], cases, tuners, strict=True)
     with writing(out):
-        add_tunings(out, {text: Tuned(cases=own) for text, own in zip(tuned["id"], cases, strict=True)})
+        add_tunings(out, {text: Tuned(cases=own) for text, own, tuner in chosen if tuner.space})
         write_files(out, {TUNED: csv_text(tuned), TRIALS: csv_text(trials)})
     return tuned

@@ -93,7 +93,7 @@ def scientific(value: float) -> str:
 def bounded(bounds: Bounds, show: Callable[[float], str] = number, floor: float = 0.0) -> str:
     """A value, or what is known of it. A lower bound at `floor` says nothing."""
     low, high = bounds
-    if low == high:
+    if show(low) == show(high):
         return show(low)
     if high == math.inf:
         return "unknown" if low <= floor else f"≥ {show(low)}"

@@ -52,6 +52,13 @@ def done(monkeypatch, own_names):
     return jobs
 
 
+def test_a_method_with_nothing_to_search_is_not_called_tuned(done, tmp_path):
+    methods = ["bowl:rate=0.01,shape=good", "bowl"]
+    tuned = pa.tune(CASE, methods, trials=3, steps=1, seeds=1, out=tmp_path, quiet=True)
+    assert list(tuned.trials) == [1, 3]
+    assert list(read_tunings([tmp_path])) == [tuned.id[1]]
+
+
 def test_every_method_gets_the_same_trials_on_seeds_of_their_own_and_a_search_resumes(done, tmp_path):
     options = {"steps": 1, "seeds": 1, "quiet": True}
     pa.tune(CASE, ["bowl", "bowl:shape=bad"], trials=10, out=tmp_path, **options)
