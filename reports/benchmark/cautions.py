@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from pinnarena.bench.store import Budget, Record
+from pinnarena.reports.benchmark.leaderboard import uncounted
 from pinnarena.reports.output.text import plural, some
 from pinnarena.reports.statistics.comparison import Group
 from pinnarena.reports.statistics.intervals import FEWEST_SEEDS
@@ -92,6 +93,7 @@ def cautions(groups: list[Group], stale: Sequence[Stale]) -> Iterator[str]:
     names = {cell.method: cell.name for cell in cells}
     if tuned_on := [group.name for group in groups if group.tuned_on]:
         yield f"Methods were tuned on {some(tuned_on)}, so their results there may flatter them."
+    yield from uncounted(groups)
     if few := [
         cell for cell in cells if cell.counted and cell.error.too_few and cell.runs[0].facts.has_reference
     ]:

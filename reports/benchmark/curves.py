@@ -1,13 +1,14 @@
 """Errors against time, and the share of tasks solved."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from pinnarena.bench.store import Record
+from pinnarena.reports.benchmark.leaderboard import Leaderboard
 from pinnarena.reports.output.figures import (
     AXIS_NAMES,
     LARGEST,
@@ -22,7 +23,6 @@ from pinnarena.reports.output.figures import (
 from pinnarena.reports.output.styles import Styles
 from pinnarena.reports.statistics.comparison import Cell, Group
 from pinnarena.reports.statistics.measures import errors, evaluation_times, has_steps, losses
-from pinnarena.solvers.arrays import Array
 
 MOST_CURVES = 24
 
@@ -113,14 +113,19 @@ class _Curves:
             mark(axes, group.reference_error, "reference's error bound", "-.")
 
 
-def profiles(
-    measures: Mapping[str, Mapping[str, Array]], styles: Styles, inches: float | None = None
-) -> Figure:
-    """For each measure, the share of each method's values that lie at or below it."""
-    sheet = Sheet(1, len(measures), (4, 3), next(iter(measures.values())), inches)
-    for axes, (name, values) in zip(sheet.axes, measures.items(), strict=True):
-        end = 1.5 * max(1, *map(largest, values.values()))
-        for label, own in values.items():
+def profiles(board: Leaderboard, styles: Styles, inches: float | None = None) -> Figure:
+    """The share of its tasks that each method has solved: by a time, and by a multiple of the best method's time."""
+    methods, first = board.methods[:MOST_CURVES], board.groups[0]
+    times, ratios = board.times, board.ratios
+    budget = getattr(first.budget, first.unit) or 0
+    panels = (
+        (AXIS_NAMES[first.unit], times, max(budget, *map(largest, times.values())) or 1),
+        ("time ÷ the best method's time", ratios, 1.5 * max(1, *map(largest, ratios.values()))),
+    )
+    sheet = Sheet(1, len(panels), (4, 3), methods, inches)
+    for axes, (name, values, end) in zip(sheet.axes, panels, strict=True):
+        for label in methods:
+            own = values[label]
             steps = np.append(np.sort(own[np.isfinite(own)]), end)
             shares = np.minimum(np.arange(len(steps) + 1), len(steps) - 1) / len(own)
             axes.step(np.r_[steps[0], steps], shares, where="post", markevery=[-1], **styles[label])

@@ -73,14 +73,9 @@ class Gallery:
             )
 
     def _profiles(self, inches: float | None) -> Iterator[Captioned]:
-        if board := self.board:
-            measures = {
-                AXIS_NAMES[board.groups[0].unit]: board.times,
-                "time ÷ the best method's time": board.ratios,
-            }
-            measures = {name: dict(list(own.items())[:MOST_CURVES]) for name, own in measures.items()}
+        if self.board:
             caption = "The share of tasks solved: against time, and as a performance profile."
-            yield "leaderboard", caption, profiles(measures, self.styles, inches)
+            yield "leaderboard", caption, profiles(self.board, self.styles, inches)
 
     def _of_group(self, group: Group, typical: dict[str, Record]) -> Iterator[Captioned]:
         if drawn(group):

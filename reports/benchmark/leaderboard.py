@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pinnarena.reports.output.text import table
+from pinnarena.reports.output.text import some, table
 from pinnarena.reports.statistics.budgets import at_share
 from pinnarena.reports.statistics.comparison import Cell, Group
 from pinnarena.reports.statistics.measures import counts, doubt_of, in_force, same_clock, time_to_tolerance
@@ -30,7 +30,7 @@ HEADINGS = [
 TASK = f"A task is a case, a seed and a target error from {TARGETS[0]:g} to {TARGETS[-1]:g}."
 EXPLANATION = (
     "Targets within ten times a reference's own error are left out, and so are those above half the error of "
-    "doing nothing. A case that keeps no target is not counted. "
+    "doing nothing. "
     "A method's shares are of the tasks of the cases that it supports. If those are not all, its place is by "
     "how many others solve more on the same cases, and not by its share. The interval of a place comes from "
     "resampling the cases, and the seeds within each. A ranking within a part of the budget reads the same runs "
@@ -156,6 +156,16 @@ def rankings(groups: list[Group]) -> list[Leaderboard]:
     early = Leaderboard.of([at_share(group, 0.1) for group in first.groups])
     is_partial = any(group.tuned_on and group not in first.groups for group in groups)
     return [board for board in (first, early, is_partial and Leaderboard.of(groups)) if board]
+
+
+def uncounted(groups: list[Group]) -> Iterator[str]:
+    """The cases that a ranking passes over, if there is one."""
+    names = [group.name for group in groups if group.facts.has_reference and not _targets(group).size]
+    if names and fairest(groups):
+        yield (
+            f"The ranking does not count {some(names)}: no target lies above ten times the reference's own error "
+            "and below half the error of doing nothing."
+        )
 
 
 def _places(by_case: list[Array], weights: Array, luck: Array) -> Array:

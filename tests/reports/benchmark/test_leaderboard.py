@@ -1,11 +1,14 @@
 import re
 
 import numpy as np
+import pytest
 
 from pinnarena.bench.store import Budget, Store
+from pinnarena.reports.benchmark.curves import profiles
 from pinnarena.reports.benchmark.leaderboard import Leaderboard
 from pinnarena.reports.benchmark.matrix import Matrix
 from pinnarena.reports.benchmark.page import page
+from pinnarena.reports.output.styles import Styles
 from pinnarena.reports.report import write_report
 from pinnarena.reports.statistics.comparison import arrange
 from pinnarena.reports.statistics.tuned import Tuned, add_tunings, short_names
@@ -50,6 +53,16 @@ def test_a_case_whose_reference_can_tell_no_target_is_not_counted(run):
     assert list(Leaderboard.of(arrange([*runs, *rough])).blocks()) == list(
         Leaderboard.of(arrange(runs)).blocks()
     )
+    assert "does not count e:" in " ".join(page(Matrix(arrange([*runs, *rough])), {}).split())
+    assert "does not count" not in " ".join(page(Matrix(arrange(rough)), {}).split())
+
+
+@pytest.mark.parametrize("seconds", [12, 50])
+def test_the_figure_of_solved_tasks_ends_at_the_budget(run, seconds):
+    board = Leaderboard.of(arrange(suite(run, Budget(seconds=seconds))))
+    against_time = profiles(board, Styles(board.methods)).axes[0]
+    ends = [line.get_xydata()[-1].tolist() for line in against_time.lines]
+    assert ends == [[seconds, 1], [seconds, 6 / 16]]
 
 
 def test_equal_steps_are_not_equal_budgets(run):
