@@ -66,6 +66,11 @@ class Tuner:
         self.study, self.scores = optuna.create_study(sampler=sampler), dict[str, float]()
         self.asked: set[str] = set()
 
+    @property
+    def best(self) -> str:
+        """The id with the lowest score, and the earliest of equals."""
+        return min(self.scores, key=self.scores.__getitem__)
+
     def _refusal(self, text: str) -> str | None:
         method = registry.methods.resolve(text).value
         return next(filter(None, map(method.unsupported, self.problems.values())), None)

@@ -136,14 +136,18 @@ def _write(tuners: list[Tuner], out: Path) -> pd.DataFrame:
         for tuner in tuners
         for number, (text, score) in enumerate(tuner.scores.items(), 1)
     )
-    by_method = trials.groupby("method", sort=False)["rel_l2"]
-    tuned = trials.loc[by_method.idxmin(), ["method", "id", "rel_l2"]].reset_index(drop=True)
-    tuned.insert(2, "trials", by_method.size().to_numpy())
-    tuned["untuned_rel_l2"] = by_method.first().to_numpy()
-    cases = [list(tuner.problems) for tuner in tuners]
-    tuned["cases"] = list(map(" | ".join, cases))
-    chosen = zip(tuned["id"], cases, tuners, strict=True)
+    tuned = pd.DataFrame(
+        {
+            "method": tuner.text,
+            "id": tuner.best,
+            "trials": len(tuner.scores),
+            "rel_l2": 10 ** tuner.scores[tuner.best],
+            "untuned_rel_l2": 10 ** tuner.scores[str(tuner.first)],
+            "cases": " | ".join(tuner.problems),
+        }
+        for tuner in tuners
+    )
     with writing(out):
-        add_tunings(out, {text: Tuned(cases=own) for text, own, tuner in chosen if tuner.space})
+        add_tunings(out, {tuner.best: Tuned(cases=list(tuner.problems)) for tuner in tuners if tuner.space})
         write_files(out, {TUNED: csv_text(tuned), TRIALS: csv_text(trials)})
     return tuned
