@@ -166,20 +166,21 @@ def race(case: str, curves: list[Curve]) -> list[list[Any]]:
     return rows
 
 
-def main(seeds: int = 3, steps: int = 15_000) -> None:
-    """Prints DeepXDE's settings, and then the medians over the seeds."""
-    with patch.dict(os.environ, KEEP_MEMORY):
-        paces = each(pace, product(CASES, BACK_ENDS))
-        peers = each(theirs, product(CASES, range(seeds), [steps]))
-    rows = []
-    for case in CASES:
+def main(*cases: str, seeds: int = 5, steps: int = 15_000) -> None:
+    """For each of these cases, or all, prints DeepXDE's settings and then the medians over the seeds."""
+    columns = [f"{method}, {unit}" for method in OURS for unit in ("s", "× sooner")]
+    if unknown := set(cases) - set(CASES):
+        raise SystemExit(f"the race has the cases {', '.join(CASES)}, and not {', '.join(sorted(unknown))}")
+    for case in cases or CASES:
+        with patch.dict(os.environ, KEEP_MEMORY):
+            paces = each(pace, product([case], BACK_ENDS))
+            peers = each(theirs, product([case], range(seeds), [steps]))
         fastest = min(BACK_ENDS, key=lambda back_end: paces[case, back_end])
         cut = paces[case, fastest] / paces[case, WITH_SCIPY]
-        curves, iterations = zip(*(peers[case, seed, steps] for seed in range(seeds)), strict=True)
-        print(f"{case}: times × {cut:.2f} for {fastest}; L-BFGS iterations {iterations}", flush=True)
-        rows += race(case, [[(cut * seconds, error) for seconds, error in own] for own in curves])
-    columns = [f"{method}, {unit}" for method in OURS for unit in ("s", "× sooner")]
-    print(tabulate(rows, ["Case", "Error", "DeepXDE, s", *columns], "github", ".3g"))
+        curves, iterations = zip(*peers.values(), strict=True)
+        print(f"{case}: times × {cut:.2f} for {fastest}; L-BFGS iterations {iterations}")
+        rows = race(case, [[(cut * seconds, error) for seconds, error in own] for own in curves])
+        print(tabulate(rows, ["Case", "Error", "DeepXDE, s", *columns], "github", ".3g"), flush=True)
 
 
 if __name__ == "__main__":
