@@ -13,7 +13,7 @@ from pinnarena.reports.benchmark.ablations import ablations, against_setting
 from pinnarena.reports.benchmark.curves import MOST_CURVES, drawn, error_curves, profiles
 from pinnarena.reports.benchmark.leaderboard import fairest
 from pinnarena.reports.benchmark.page import Images
-from pinnarena.reports.benchmark.pictures import solution_pictures
+from pinnarena.reports.benchmark.pictures import late_models, solution_pictures
 from pinnarena.reports.output.figures import AXIS_NAMES, ONE_COLUMN, TWO_COLUMNS, png
 from pinnarena.reports.output.files import write_figure
 from pinnarena.reports.output.styles import Styles
@@ -95,6 +95,7 @@ class Gallery:
                 caption = f"Each method's {field}{where}, from its seed of median residual."
             caption += " The methods share one scale." * (len(first.axes) > 1 and len(runs) > 1)
             caption += f" These are the best {MOST_PICTURES} methods." * (len(group.cells) > MOST_PICTURES)
+            caption += late_models(runs.items())
             caption += " † Below the reference's own error bound." * any(map(below_reference, runs.values()))
             yield f"{group.case} solution {field}", caption, solution_pictures(runs, field, self.styles)
 

@@ -1,7 +1,7 @@
 """Solutions and their errors, along a line or over a plane."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -18,8 +18,8 @@ from pinnarena.reports.output.figures import (
     wrapped,
 )
 from pinnarena.reports.output.styles import Styles
-from pinnarena.reports.output.text import figure_text, scientific
-from pinnarena.reports.statistics.measures import below_reference, final_error
+from pinnarena.reports.output.text import figure_text, scientific, some
+from pinnarena.reports.statistics.measures import below_reference, final_error, overran
 
 Pictures = list[tuple[str, Record, Picture]]  # with the method's label
 
@@ -28,6 +28,20 @@ def solution_pictures(runs: Mapping[str, Record], field: str, styles: Styles) ->
     """One field's reference and each run's error in it, or without a reference each run's solution."""
     pictures = [(label, run, run.picture) for label, run in runs.items() if run.picture]
     return _lines(pictures, field, styles) if len(pictures[0][2].axes) == 1 else _planes(pictures, field)
+
+
+def shown_error(run: Record, picture: Picture, field: str) -> float:
+    """The run's error, or the picture's own if that is of one field among several or of a later model."""
+    if len(picture.error) == 1 and not overran(run):
+        return final_error(run)
+    size = np.nansum(picture.reference[field] ** 2) or np.nan
+    return math.sqrt(np.nansum(picture.error[field] ** 2) / size)
+
+
+def late_models(runs: Iterable[tuple[str, Record]]) -> str:
+    """For a caption, after a space. A picture is of a run's last model, which the tables may not count."""
+    late = [label for label, run in runs if overran(run)]
+    return f" Shown after a last step that overran the budget: {some(late, len(late))}." * bool(late)
 
 
 def _lines(pictures: Pictures, field: str, styles: Styles) -> Figure:
@@ -75,11 +89,8 @@ def _planes(pictures: Pictures, field: str) -> Figure:
     else:
         scale = even_scale(picture.prediction[field] for _, _, picture in pictures)  # type: ignore[assignment]
     for panel, (label, run, picture) in zip(axes, pictures, strict=False):
-        title, error = f"{wrapped(label, 40)}\nseed {run.seed}", final_error(run)
-        if len(picture.error) > 1:  # this field's own, on the picture's points
-            error = math.sqrt(
-                np.nansum(picture.error[field] ** 2) / (np.nansum(picture.reference[field] ** 2) or np.nan)
-            )
-        title += f", error {scientific(error)}{' †' * below_reference(run)}" * bool(picture.error)
+        title = f"{wrapped(label, 40)}\nseed {run.seed}"
+        if picture.error:
+            title += f", error {scientific(shown_error(run, picture, field))}{' †' * below_reference(run)}"
         plane(panel, picture, (picture.error or picture.prediction)[field], title, scale)
     return figure

@@ -192,7 +192,9 @@ def error_scale(misses: Iterable[Array]) -> LogNorm:
     sizes = [own for one in misses if (own := np.abs(one[np.isfinite(one) & (one != 0)])).size] or [
         np.ones(1)
     ]
-    return LogNorm(min(map(np.median, sizes)) / 10, max(map(np.max, sizes)), clip=True)
+    low, high = min(map(np.median, sizes)) / 10, max(map(np.max, sizes))
+    two_ticks = 10.0 ** (math.floor(math.log10(high)) - 1)
+    return LogNorm(min(low, two_ticks), high, clip=True)
 
 
 def plane(axes: Axes, picture: Picture, values: Array, title: str, scale: Normalize | None = None) -> None:

@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 
 from pinnarena.bench.store import Picture, Record
 from pinnarena.reports.benchmark.gallery import Captioned, by_merit
+from pinnarena.reports.benchmark.pictures import late_models, shown_error
 from pinnarena.reports.output.figures import (
     Sheet,
     error_scale,
@@ -27,7 +28,7 @@ from pinnarena.reports.papers.evidence import Evidence
 from pinnarena.reports.papers.metrics import monitored
 from pinnarena.reports.papers.schema import Plot, Subject
 from pinnarena.reports.statistics.comparison import Cell
-from pinnarena.reports.statistics.measures import Series, errors, final_error, has_steps, losses
+from pinnarena.reports.statistics.measures import Series, errors, has_steps, losses
 from pinnarena.solvers.arrays import Array
 
 Cells = dict[str, dict[str, Cell]]  # by case, then by method
@@ -92,9 +93,10 @@ def _figure(plot: Plot, cells: Cells, styles: Styles) -> tuple[Figure, str]:
         }
         for case, own in cells.items()
     }
+    late = late_models((name, run) for row in shown.values() for name, (run, _) in row.items())
     if plot.kind == "slices" or all(len(_first(row).axes) == 1 for row in shown.values()):
-        return _lines(plot, shown, styles), ""
-    return _planes(plot, shown), "A row shares one scale."
+        return _lines(plot, shown, styles), late.strip()
+    return _planes(plot, shown), f"A row shares one scale.{late}"
 
 
 def _first(shown: Shown) -> Picture:
@@ -181,7 +183,8 @@ def _planes(plot: Plot, shown: dict[str, Shown]) -> Figure:
         scale = error_scale(_values(one)[2] for _, one in row.values()) if is_error else even_scale([truth])
         for name, (run, picture) in row.items():
             values = _values(picture)[2] + (0 if is_error else truth)
-            title = f"{figure_text(case)}\n{figure_text(name)}, error {scientific(final_error(run))}"
+            error = shown_error(run, picture, next(iter(picture.reference)))
+            title = f"{figure_text(case)}\n{figure_text(name)}, error {scientific(error)}"
             panel = axes.pop(plot.methods.index(name.removesuffix(" (oracle)")))
             plane(panel, picture, values, title, scale)
         for unused in axes.values():

@@ -6,14 +6,15 @@ import pytest
 from matplotlib.colors import to_hex
 from PIL import Image
 
-from pinnarena.bench.store import Picture, Store
+from pinnarena.bench.store import Budget, Picture, Store
 from pinnarena.reports.benchmark.ablations import ablations, against_setting
 from pinnarena.reports.benchmark.curves import error_curves
-from pinnarena.reports.benchmark.gallery import typical_runs
+from pinnarena.reports.benchmark.gallery import Gallery, typical_runs
 from pinnarena.reports.benchmark.pictures import solution_pictures
 from pinnarena.reports.output.figures import png, seed_band
 from pinnarena.reports.output.styles import Styles
 from pinnarena.reports.statistics.comparison import arrange
+from pinnarena.reports.statistics.selection import select, slim
 
 
 def ramp(error):
@@ -50,6 +51,25 @@ def test_planes_are_the_right_way_round_and_share_a_scale(run):
 
     assert brightness(1, 0.8, 0) > brightness(1, -0.8, 0) > brightness(2, 0.8, 0)
     assert brightness(1, 0.9, 0.9) == pytest.approx(191, abs=10)
+
+
+def test_a_scale_of_errors_within_one_decade_still_has_two_ticks(run):
+    flat = ramp(0.5).model_copy(update={"error": {"u": np.full(41 * 21, 0.5)}})
+    bar = solution_pictures({"flat": run(picture=flat)}, "u", Styles([])).axes[-1]
+    low, high = bar.get_ylim()
+    assert [tick for tick in bar.get_yticks() if low <= tick <= high] == pytest.approx([0.01, 0.1])
+
+
+def test_a_picture_from_after_the_budget_says_so_and_has_its_own_error(run, tmp_path):
+    for method, errors in {"late": [0.5, 0.25, 1e-4], "prompt": [0.5, 0.125]}.items():
+        Store(tmp_path).write(run(method, errors=errors, picture=ramp(errors[-1]), budget=Budget(seconds=2)))
+    groups = arrange(select([tmp_path], slim).current)
+    typical = typical_runs(groups[0].cells, [tmp_path])
+    figure = solution_pictures({cell.label: one for cell, one in typical.items()}, "u", Styles([]))
+    assert figure.axes[1].get_title() == "late\nseed 0, error 1.0e-04"
+    assert groups[0].cells[0].error.median.high == 0.25
+    caption, _ = Gallery(groups).write([tmp_path], tmp_path)[groups[0]][-1]
+    assert caption.endswith("overran the budget: late.")
 
 
 def test_the_picture_is_of_the_median_seed_and_the_curve_ends_at_the_median(run, tmp_path):
