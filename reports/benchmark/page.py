@@ -69,8 +69,7 @@ def page(matrix: Matrix, images: Images, stale: Sequence[Stale] = ()) -> str:
         blocks += [block for board in boards[1:] for block in board.blocks()]
     if beside := list(published.rows(matrix)):
         blocks += ["## Beside published errors", published.CAPTION, table(published.HEADINGS, beside)]
-    if tuned := {cell.name: cell.method for group in groups for cell in group.cells if cell.tuned_name}:
-        blocks += ["## The tuned settings", table(["Method", "Id"], tuned.items())]
+    blocks += _tuned(groups)
     if "settings" in images:
         blocks += ["## The effect of each setting", *_shown(images, "settings")]
     if matrix.known:
@@ -83,6 +82,16 @@ def page(matrix: Matrix, images: Images, stale: Sequence[Stale] = ()) -> str:
 def _shown(images: Images, group: Group | str) -> Iterator[str]:
     for caption, path in images.get(group, ()):
         yield from (f"![Figure]({path})", f"*{escape(caption)}*")
+
+
+def _tuned(groups: list[Group]) -> Iterator[str]:
+    cases: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for group in groups:
+        for cell in (cell for cell in group.cells if cell.tuned_name):
+            cases[cell.name, cell.method].append(group.name)
+    if cases:
+        rows = [[*ids, "all" if len(own) == len(groups) else ", ".join(own)] for ids, own in cases.items()]
+        yield from ("## The tuned settings", table(["Method", "Id", "Cases"], sorted(rows)))
 
 
 def _matrix(matrix: Matrix) -> Iterator[str]:

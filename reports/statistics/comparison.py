@@ -189,7 +189,7 @@ def arrange(
     """Chosen runs as groups. Without a `tolerance`, each has that of its case as last stated."""
     cases: dict[str, dict[tuple[str, ...], list[Record]]] = defaultdict(lambda: defaultdict(list))
     runs, tunings = list(runs), tunings or {}
-    names = short_names(tunings, {run.method for run in runs if not run.imported})
+    names = short_names(tunings, ((run.case, run.method) for run in runs if not run.imported))
     for run in sorted(runs, key=lambda run: bool(run.imported)):
         for setting, placed in _places(run, cases[run.case]):
             cases[run.case][setting].append(placed)

@@ -1,7 +1,7 @@
 """Which ids came from tuning, and on which cases. `tune` notes that in its folder, for the reports there."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
@@ -54,8 +54,9 @@ def add_tunings(folder: Path, new: Tunings) -> None:
     write_atomically(folder / FILE, _AS_JSON.dump_json(_joined([_read(folder / FILE), new]), indent=1))
 
 
-def short_names(tunings: Tunings, methods: Collection[str]) -> dict[str, str]:
-    """A tuned id is long. It goes by its method's name, unless another tuned id would too."""
-    tuned = [method for method in methods if method in tunings]
-    counts = Counter(map(_name, tuned))
-    return {method: f"{_name(method) if counts[_name(method)] == 1 else method} (tuned)" for method in tuned}
+def short_names(tunings: Tunings, pairs: Iterable[tuple[str, str]]) -> dict[str, str]:
+    """A tuned id is long. It goes by its method's name, unless two would on one case of the (case, id) `pairs`."""
+    tuned = {(case, method) for case, method in pairs if method in tunings}
+    counts = Counter((case, _name(method)) for case, method in tuned)
+    shared = {name for (_, name), count in counts.items() if count > 1}
+    return {method: f"{method if _name(method) in shared else _name(method)} (tuned)" for _, method in tuned}

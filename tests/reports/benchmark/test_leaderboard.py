@@ -171,10 +171,23 @@ def test_the_first_ranking_leaves_out_the_cases_that_were_tuned_on(run, tmp_path
     ]
 
 
-def test_two_tuned_ids_of_one_method_keep_apart():
+def test_two_tuned_ids_of_one_method_keep_apart_on_one_case():
     tunings = dict.fromkeys(["a:x=1", "a:x=2", "b:x=1"], Tuned(cases=[]))
-    assert list(short_names(tunings, [*tunings, "b"]).values()) == [
-        "a:x=1 (tuned)",
-        "a:x=2 (tuned)",
-        "b (tuned)",
+    assert short_names(tunings, [("heat", method) for method in [*tunings, "b"]]) == {
+        "a:x=1": "a:x=1 (tuned)",
+        "a:x=2": "a:x=2 (tuned)",
+        "b:x=1": "b (tuned)",
+    }
+
+
+def test_tuned_ids_that_share_no_case_are_ranked_as_one_method(run):
+    ids = {"a": "net:size=9", "b": "net:size=9", "c": "net:size=9", "d": "net:size=2"}
+    runs = [
+        run(method, case=case, error=error, budget=Budget(seconds=10))
+        for case, own in ids.items()
+        for method, error in {own: 0.5 if case == "d" else 1e-7, "plain": 0.5}.items()
     ]
+    groups = arrange(runs, tunings=dict.fromkeys(ids.values(), Tuned(cases=["other"])))
+    text = " ".join(page(Matrix(groups), {}).split())
+    assert "| net (tuned) | 4 / 4 | 75% |" in text
+    assert "| net (tuned) | net:size=2 | d | | net (tuned) | net:size=9 | a, b, c |" in text
