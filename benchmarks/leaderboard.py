@@ -5,12 +5,14 @@ from what its folder holds. Only one method's tuning, or one case's runs, must b
 """
 
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import cyclopts
 import pandas as pd
 
 import pinnarena
+from pinnarena.bench.catalogue import registry
 from pinnarena.bench.catalogue.plugins import load_plugins
 from pinnarena.bench.harness.jobs import plan_suite
 from pinnarena.bench.harness.provenance import processor
@@ -24,6 +26,7 @@ from pinnarena.reports.output.text import csv_text
 from pinnarena.reports.statistics.comparison import arrange
 from pinnarena.reports.statistics.selection import select, slim
 from pinnarena.reports.statistics.tuned import add_tunings, read_tunings
+from pinnarena.solvers.errors import InputError
 
 ENTRIES = sorted(Path(__file__).with_name("entries").glob("*.py"))  # each registers a method of its own name
 # Tuning would make the first three alike, so each keeps the settings that define it.
@@ -65,6 +68,16 @@ def tuned_id(method: str, trials: int, cpu_seconds: float, out: Path) -> str:
     return pd.read_csv(out / TUNED, index_col="method")["id"][method]
 
 
+def fitted(text: str, case: str) -> str:
+    """The id, less a setting that alone keeps it from running the case, as a size from fewer coordinates may."""
+    whole, problem = Id.parse(text), registry.cases.resolve(case).value.problem
+    for candidate in map(str, [whole, *map(whole.without, whole.settings)]):
+        with suppress(InputError):  # another setting needs this one
+            if not registry.methods.resolve(candidate).value.unsupported(problem):
+                return candidate
+    return text
+
+
 def main(
     *,
     method: Sequence[str] = METHODS,
@@ -79,22 +92,25 @@ def main(
     for entry in ENTRIES:
         check_method(entry.stem)
     ids = [tuned_id(text, trials, cpu_seconds, out) for text in method]
+    tunings = read_tunings([out])
     plain = [text for text in ids if text.partition(":")[0] == "pinn"]
 
     def run(cases: Sequence[str], methods: list[str], budget: float, folder: Path) -> None:
         """A case that was begun on another machine is run again here, and one that was finished there stays."""
         for one in cases:
-            jobs = plan_suite("quick", [one], [*methods, "reference-solver"], seeds, cpu_seconds=budget)
+            own = {fitted(text, one): text for text in methods}
+            add_tunings(folder, {new: tunings[text] for new, text in own.items() if text in tunings})
+            jobs = plan_suite("quick", [one], [*own, "reference-solver"], seeds, cpu_seconds=budget)
             if missing(jobs, folder):
                 sweep(jobs, folder, retime=True)
         pinnarena.report(folder, format="html")
 
     run(case, ids, cpu_seconds, out)
-    groups = arrange(select([out], slim).current, tunings=(tunings := read_tunings([out])))
+    groups = arrange(select([out], slim).current, tunings=read_tunings([out]))
     if (board := fairest(groups)) and (hard := [one for one in HARD if one in case]):
-        id_of = {cell.label: cell.method for cell in groups[0].cells}
+        whole = {fitted(text, groups[0].case): text for text in ids}
+        id_of = {cell.label: whole.get(cell.method, cell.method) for cell in groups[0].cells}
         (longer := out / "longer").mkdir(exist_ok=True)
-        add_tunings(longer, tunings)
         run(hard, [*map(id_of.__getitem__, board.methods[:LEADERS]), *plain], LONGER * cpu_seconds, longer)
 
 
