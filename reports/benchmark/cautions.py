@@ -1,5 +1,6 @@
 """What qualifies a report's answer, in plain text."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
@@ -12,6 +13,7 @@ from pinnarena.reports.statistics.measures import (
     OFF_GRID,
     below_reference,
     has_steps,
+    in_force,
     overran,
     same_clock,
     scored_off_grid,
@@ -85,6 +87,15 @@ def imports(groups: list[Group]) -> Iterator[str]:
         yield f"No steps were given for {some(uncounted)}, which may have had more or fewer than the budget."
 
 
+def unsolved(groups: list[Group]) -> Iterator[str]:
+    def is_unsolved(group: Group) -> bool:
+        best = min((cell.error.median.high for cell in group.ranked), default=0.0)
+        return best > in_force(math.inf, group.trivial_error)
+
+    if names := [group.name for group in groups if is_unsolved(group)]:
+        yield f"On {some(names, 12)}, no method halves the error of doing nothing, so a lead there means little."
+
+
 def cautions(groups: list[Group], stale: Sequence[Stale]) -> Iterator[str]:
     if stale:
         yield left_out(stale)
@@ -93,6 +104,7 @@ def cautions(groups: list[Group], stale: Sequence[Stale]) -> Iterator[str]:
     names = {cell.method: cell.name for cell in cells}
     if tuned_on := [group.name for group in groups if group.tuned_on]:
         yield f"Methods were tuned on {some(tuned_on)}, so their results there may flatter them."
+    yield from unsolved(groups)
     yield from uncounted(groups)
     if few := [
         cell for cell in cells if cell.counted and cell.error.too_few and cell.runs[0].facts.has_reference

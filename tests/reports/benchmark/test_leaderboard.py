@@ -57,6 +57,15 @@ def test_a_case_whose_reference_can_tell_no_target_is_not_counted(run):
     assert "does not count" not in " ".join(page(Matrix(arrange(rough)), {}).split())
 
 
+def test_a_case_on_which_no_method_halves_the_trivial_error_is_named(run):
+    runs = [
+        run(method, case=case, error=error, facts={"trivial_error": 0.8}, oracle=method == "peek")
+        for case, best in {"hard": 0.41, "easy": 0.39}.items()
+        for method, error in {"lead": best, "last": 0.9, "peek": 1e-9}.items()
+    ]
+    assert "On hard, no method halves" in " ".join(page(Matrix(arrange(runs)), {}).split())
+
+
 @pytest.mark.parametrize("seconds", [12, 50])
 def test_the_figure_of_solved_tasks_ends_at_the_budget(run, seconds):
     board = Leaderboard.of(arrange(suite(run, Budget(seconds=seconds))))
