@@ -95,7 +95,7 @@ function chart(problem, runs, tolerance) {
     line: { color: COLOURS[number % COLOURS.length], dash: DASHES[number % DASHES.length], shape: "hv" },
   }));
   const level = { type: "line", xref: "paper", x0: 0, x1: 1, y0: tolerance, y1: tolerance, name: "tolerance" };
-  const axis = (text) => ({ type: "log", title: { text }, exponentformat: "e", minorloglabels: "complete" });
+  const axis = (text) => ({ type: "log", title: { text }, exponentformat: "e", minorloglabels: "complete", nticks: 6 });
   const layout = {
     xaxis: axis(problem.unit), yaxis: axis(problem.measure), margin: { t: 10, r: 10, l: 70 }, showlegend: true,
     legend: { orientation: "h", y: -0.25 },
